@@ -1,0 +1,91 @@
+// Package column fixes how a table's columns look in memory, and how a name that someone typed finds one.
+//
+// A batch in table form has one column for each top-level field of an Iceberg schema, in order, of exactly the type
+// that ArrowType gives. Its arrays may be slices of larger ones. Every stage after the cast works on table form alone.
+package column
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
+)
+
+// The field metadata that marks 16 fixed bytes as a UUID. It is that of Arrow's canonical extension.
+const (
+	extensionKey  = "ARROW:extension:name"
+	uuidExtension = "arrow.uuid"
+)
+
+// ArrowSchema returns the table form of schema. It panics on a type that is not in format v2.
+func ArrowSchema(schema *iceberg.Schema) *arrow.Schema {
+	return arrow.NewSchema(arrowFields(schema.Fields()), nil)
+}
+
+// ArrowField returns the table form of one field.
+func ArrowField(name string, t iceberg.Type, required bool) arrow.Field {
+	field := arrow.Field{Name: name, Type: ArrowType(t), Nullable: !required}
+	if _, ok := t.(iceberg.UUIDType); ok {
+		field.Metadata = arrow.NewMetadata([]string{extensionKey}, []string{uuidExtension})
+	}
+	return field
+}
+
+// IsUUID reports whether field holds UUIDs, as an extension type or in table form.
+func IsUUID(field arrow.Field) bool {
+	if extension, ok := field.Type.(arrow.ExtensionType); ok {
+		return extension.ExtensionName() == uuidExtension
+	}
+	name, _ := field.Metadata.GetValue(extensionKey)
+	return name == uuidExtension
+}
+
+// ArrowType returns the one Arrow type that stands for t. It panics on a type that is not in format v2.
+func ArrowType(t iceberg.Type) arrow.DataType {
+	switch t := t.(type) {
+	case iceberg.BooleanType:
+		return arrow.FixedWidthTypes.Boolean
+	case iceberg.Int32Type:
+		return arrow.PrimitiveTypes.Int32
+	case iceberg.Int64Type:
+		return arrow.PrimitiveTypes.Int64
+	case iceberg.Float32Type:
+		return arrow.PrimitiveTypes.Float32
+	case iceberg.Float64Type:
+		return arrow.PrimitiveTypes.Float64
+	case iceberg.DecimalType:
+		return &arrow.Decimal128Type{Precision: int32(t.Precision()), Scale: int32(t.Scale())}
+	case iceberg.DateType:
+		return arrow.FixedWidthTypes.Date32
+	case iceberg.TimeType:
+		return arrow.FixedWidthTypes.Time64us
+	case iceberg.TimestampType:
+		return &arrow.TimestampType{Unit: arrow.Microsecond}
+	case iceberg.TimestampTzType:
+		return &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
+	case iceberg.StringType:
+		return arrow.BinaryTypes.String
+	case iceberg.BinaryType:
+		return arrow.BinaryTypes.Binary
+	case iceberg.UUIDType:
+		return &arrow.FixedSizeBinaryType{ByteWidth: 16}
+	case iceberg.FixedType:
+		return &arrow.FixedSizeBinaryType{ByteWidth: t.Len()}
+	case *iceberg.StructType:
+		return arrow.StructOf(arrowFields(t.FieldList)...)
+	case *iceberg.ListType:
+		return arrow.ListOfField(ArrowField("element", t.Element, t.ElementRequired))
+	case *iceberg.MapType:
+		return arrow.MapOfFields(ArrowField("key", t.KeyType, true), ArrowField("value", t.ValueType, t.ValueRequired))
+	default:
+		panic(fmt.Sprintf("type %s is not in Iceberg format v2", t))
+	}
+}
+
+func arrowFields(fields []iceberg.NestedField) []arrow.Field {
+	out := make([]arrow.Field, len(fields))
+	for i, field := range fields {
+		out[i] = ArrowField(field.Name, field.Type, field.Required)
+	}
+	return out
+}

@@ -1,0 +1,55 @@
+// Package metastore is what the rest of the program asks of a catalog: load one table, draft it, and commit to it.
+package metastore
+
+import (
+	"context"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/onceberg/onceberg/internal/objstore"
+)
+
+// Catalog keeps the metadata of one table. It is safe for concurrent use.
+type Catalog interface {
+	// Name is the table as the user named it. It holds no credentials.
+	Name() string
+	// LoadTable returns the table as it is now, or ErrNoTable.
+	LoadTable(ctx context.Context) (*State, error)
+	// DraftTable returns a table of format v2 that does not exist yet, and that nobody sees before CommitTable.
+	// The catalog chooses the location and may renumber the fields.
+	DraftTable(ctx context.Context, definition Definition) (*State, error)
+	// CommitTable applies all the updates or none, if the requirements hold, and never replays them after an error.
+	// If base is a draft, the same commit creates the table, requires only that it be absent, and ignores requirements.
+	// After any error the commit may have landed. An error that another try cannot mend matches ErrPermanent.
+	CommitTable(ctx context.Context, base *State, requirements []table.Requirement, updates []table.Update) (*State, error)
+	// Close releases connections.
+	Close() error
+}
+
+// Keeper is a Catalog that has no service, so that its writers must look after it.
+type Keeper interface {
+	// CheckWritable fails with snapshot.ErrRefused if the table, as loaded, has moved to another catalog.
+	CheckWritable(ctx context.Context, state *State) error
+	// RepairHint makes the version hint name the head. It writes nothing if the hint is right.
+	RepairHint(ctx context.Context, state *State) error
+}
+
+// State is one version of a table.
+type State struct {
+	Metadata table.Metadata
+	// MetadataLocation is the file that holds Metadata. It is empty for a draft.
+	MetadataLocation string
+	// Store reaches the table's files.
+	Store objstore.Store
+}
+
+// IsDraft reports whether the table is still to be created.
+func (s *State) IsDraft() bool { return s.MetadataLocation == "" }
+
+// Definition is what a new table is made from.
+type Definition struct {
+	Schema     *iceberg.Schema
+	Spec       iceberg.PartitionSpec
+	Properties map[string]string
+}

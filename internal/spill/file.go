@@ -1,0 +1,22 @@
+// Package spill keeps work that outgrows the memory budget in temporary files.
+package spill
+
+import (
+	"errors"
+	"os"
+
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// NewFile returns a temporary file that has no name, so that its space comes back however the process ends.
+func NewFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "onceberg-*")
+	if err != nil {
+		return nil, snapshot.Errorf(nil, "cannot make a temporary file: %w", err).
+			WithHint("Point TMPDIR at a folder with free space.")
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
