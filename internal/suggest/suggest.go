@@ -1,0 +1,45 @@
+// Package suggest finds what someone who mistyped a name probably meant.
+package suggest
+
+import "strings"
+
+// Closest returns the choice that is the fewest slips away from word, if it is near enough to be a typing mistake:
+// about one slip in three letters. Letter case is free, and the first of equally near choices wins.
+func Closest(word string, choices []string) (string, bool) {
+	typed := []rune(strings.ToLower(word))
+	limit := min((len(typed)+1)/3, 3)
+	best, fewest := "", limit+1
+	for _, choice := range choices {
+		meant := []rune(strings.ToLower(choice))
+		if max(len(meant)-len(typed), len(typed)-len(meant)) >= fewest {
+			continue
+		}
+		if n := slips(typed, meant); n < fewest {
+			best, fewest = choice, n
+		}
+	}
+	return best, fewest <= limit
+}
+
+// slips counts the letters to add, drop, change, or swap with a neighbour, to turn a into b.
+func slips(a, b []rune) int {
+	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		older, previous, row = previous, row, older
+		row[0] = i + 1
+		for j := range b {
+			change := previous[j]
+			if a[i] != b[j] {
+				change++
+			}
+			row[j+1] = min(change, previous[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}
