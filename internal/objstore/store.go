@@ -3,6 +3,7 @@ package objstore
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
@@ -14,6 +15,9 @@ var (
 	ErrNotFound = fs.ErrNotExist
 	// ErrExists means that an object is already at the location.
 	ErrExists = fs.ErrExist
+	// ErrUnusable marks a call that had no effect, and that will fail again until someone mends the store or the
+	// settings: a full disk, wrong keys, a missing bucket.
+	ErrUnusable = errors.New("unusable store")
 )
 
 // Store holds objects by location, as Iceberg metadata spells them: an absolute path, or a file://, s3://, s3a:// or
@@ -31,7 +35,8 @@ type Store interface {
 	// Put stores data durably and atomically, in the place of whatever is there.
 	Put(ctx context.Context, location string, data []byte) error
 	// Create stores data durably only if nothing is there, and returns ErrExists otherwise.
-	// After any other error the object may exist.
+	// After any other error the object may exist. After ErrExists it may be ours, from a try whose reply was lost.
+	// A store that says it cannot do this gives errors.ErrUnsupported.
 	Create(ctx context.Context, location string, data []byte) error
 	// Upload starts an object of unknown size under a name that nobody else uses.
 	Upload(ctx context.Context, location string) (Upload, error)
@@ -61,3 +66,10 @@ type Upload interface {
 	// Abort drops what was written, even after the context has ended. After a successful Close it does nothing.
 	Abort()
 }
+
+// unusable returns err, with its text unchanged, marked as ErrUnusable.
+func unusable(err error) error { return unusableError{err} }
+
+type unusableError struct{ error }
+
+func (e unusableError) Unwrap() []error { return []error{e.error, ErrUnusable} }
