@@ -35,6 +35,13 @@ type Keeper interface {
 	RepairHint(ctx context.Context, state *State) error
 }
 
+// MetadataCleaner is a Catalog whose old metadata files are its writers' to delete. A REST server looks after its own.
+type MetadataCleaner interface {
+	// CleanMetadata deletes the metadata files that the table, as loaded, has left far behind, and returns them.
+	// With an error it returns those that it did delete. A dry run deletes nothing.
+	CleanMetadata(ctx context.Context, state *State, dryRun bool) ([]objstore.Object, error)
+}
+
 // State is one version of a table.
 type State struct {
 	Metadata table.Metadata

@@ -1,0 +1,67 @@
+package metafile
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"sync/atomic"
+
+	"github.com/apache/iceberg-go/table"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/onceberg/onceberg/internal/metastore"
+	"github.com/onceberg/onceberg/internal/objstore"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Codec turns metadata into files and back. It remembers the last file, since parsing is most of the cost of a load
+// and a writer mostly loads what it has just committed. The zero value is ready for concurrent use.
+type Codec struct{ last atomic.Pointer[file] }
+
+type file struct {
+	data     []byte
+	metadata table.Metadata
+}
+
+// Encode returns the content of a metadata file.
+func (c *Codec) Encode(metadata table.Metadata) ([]byte, error) {
+	data, err := json.Marshal(metadata)
+	if err != nil {
+		return nil, metastore.Permanent(err)
+	}
+	c.last.Store(&file{data, metadata})
+	return data, nil
+}
+
+// Load reads the metadata file at location, plain or gzipped.
+func (c *Codec) Load(ctx context.Context, store objstore.Store, location string) (*metastore.State, error) {
+	data, err := store.Get(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	last := c.last.Load()
+	if last == nil || !bytes.Equal(last.data, data) {
+		metadata, err := parse(data)
+		if err != nil {
+			return nil, snapshot.Errorf(nil, "%s is not valid table metadata: %w", location, err).
+				WithHint("Restore that file from a backup.")
+		}
+		last = &file{data, metadata}
+		c.last.Store(last)
+	}
+	return &metastore.State{Metadata: last.metadata, MetadataLocation: location, Store: store}, nil
+}
+
+func parse(data []byte) (table.Metadata, error) {
+	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		reader, err := gzip.NewReader(bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		if data, err = io.ReadAll(reader); err != nil {
+			return nil, err
+		}
+	}
+	return table.ParseMetadataBytes(data)
+}
