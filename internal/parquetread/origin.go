@@ -1,0 +1,3 @@
+package parquetread
+
+func restoreArrowTypes([]*node, []keyValue) {}
