@@ -1,0 +1,105 @@
+package scan
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+)
+
+// File is a data file with the delete files that apply to it.
+type File struct {
+	Data     iceberg.DataFile
+	Sequence int64
+	Deletes  []Delete
+}
+
+// Delete is a file of position deletes or of equality deletes.
+type Delete struct {
+	File     iceberg.DataFile
+	Sequence int64
+}
+
+// Attach returns a File for each entry of data, in order, with those of deletes that apply to it by the spec's rules
+// for sequence numbers and partitions. All the entries must be live.
+func Attach(data, deletes []iceberg.ManifestEntry, md table.Metadata) []File {
+	index := indexDeletes(deletes, md)
+	files := make([]File, len(data))
+	for i, entry := range data {
+		f := File{Data: entry.DataFile(), Sequence: entry.SequenceNum()}
+		if len(deletes) > 0 {
+			for _, d := range slices.Concat(index.byPath[f.Data.FilePath()], index.byPartition[partitionKey(f.Data)], index.global) {
+				if d.appliesTo(f) {
+					f.Deletes = append(f.Deletes, d.Delete)
+				}
+			}
+		}
+		files[i] = f
+	}
+	return files
+}
+
+type deleteIndex struct {
+	byPath, byPartition map[string][]indexedDelete
+	global              []indexedDelete
+}
+
+type indexedDelete struct {
+	Delete
+	firstPath, lastPath []byte // Bounds on the paths that position deletes name. Either may be missing.
+}
+
+func indexDeletes(deletes []iceberg.ManifestEntry, md table.Metadata) deleteIndex {
+	index := deleteIndex{byPath: map[string][]indexedDelete{}, byPartition: map[string][]indexedDelete{}}
+	for _, entry := range deletes {
+		file := entry.DataFile()
+		d := indexedDelete{Delete: Delete{File: file, Sequence: entry.SequenceNum()}}
+		if file.ContentType() == iceberg.EntryContentEqDeletes {
+			if spec := md.PartitionSpecByID(int(file.SpecID())); spec != nil && spec.IsUnpartitioned() {
+				index.global = append(index.global, d)
+				continue
+			}
+		} else {
+			d.firstPath, d.lastPath = file.LowerBoundValues()[pathFieldID], file.UpperBoundValues()[pathFieldID]
+			if path, ok := d.onlyPath(); ok {
+				index.byPath[path] = append(index.byPath[path], d)
+				continue
+			}
+		}
+		key := partitionKey(file)
+		index.byPartition[key] = append(index.byPartition[key], d)
+	}
+	return index
+}
+
+// onlyPath returns the one data file that position deletes name, if the metadata shows that there is just one.
+func (d indexedDelete) onlyPath() (string, bool) {
+	if path := d.File.ReferencedDataFile(); path != nil && *path != "" {
+		return *path, true
+	}
+	return string(d.firstPath), len(d.firstPath) > 0 && bytes.Equal(d.firstPath, d.lastPath)
+}
+
+// appliesTo lets a position delete remove rows of its own commit, and an equality delete only older ones.
+func (d indexedDelete) appliesTo(f File) bool {
+	if d.File.ContentType() == iceberg.EntryContentEqDeletes {
+		return f.Sequence < d.Sequence
+	}
+	path := f.Data.FilePath()
+	return f.Sequence <= d.Sequence && path >= string(d.firstPath) && (len(d.lastPath) == 0 || path <= string(d.lastPath))
+}
+
+// partitionKey is equal for two files of the same spec and partition, even if a type was promoted between them.
+func partitionKey(file iceberg.DataFile) string {
+	var fields []string
+	for id, value := range file.Partition() {
+		if value = plainValue(value); value != nil {
+			fields = append(fields, fmt.Sprintf("%d=%#v", id, value))
+		}
+	}
+	slices.Sort(fields)
+	return fmt.Sprintf("%d:%s", file.SpecID(), strings.Join(fields, ","))
+}

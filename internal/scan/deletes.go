@@ -1,0 +1,79 @@
+package scan
+
+import (
+	"context"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go"
+
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// The reserved field IDs of a position delete file.
+const (
+	pathFieldID     = 2147483546
+	positionFieldID = 2147483545
+)
+
+// deletedRows returns the positions of the rows that f's delete files remove.
+func (r *Reader) deletedRows(ctx context.Context, f File) (*roaring64.Bitmap, error) {
+	deleted := roaring64.New()
+	var byEquality []iceberg.DataFile
+	for _, d := range f.Deletes {
+		if d.File.ContentType() == iceberg.EntryContentEqDeletes {
+			byEquality = append(byEquality, d.File)
+			continue
+		}
+		content, err := r.cache.get(d.File.FilePath(), func() (deleteContent, error) { return r.readPositions(ctx, d.File) })
+		if err != nil {
+			return nil, err
+		}
+		if positions := content.positions[f.Data.FilePath()]; positions != nil {
+			deleted.Or(positions)
+		}
+	}
+	for _, files := range groupByColumns(byEquality) {
+		if err := r.markEqual(ctx, f.Data, files, deleted); err != nil {
+			return nil, err
+		}
+	}
+	return deleted, nil
+}
+
+func (r *Reader) readPositions(ctx context.Context, file iceberg.DataFile) (deleteContent, error) {
+	want := request{
+		fields: []iceberg.NestedField{
+			{ID: pathFieldID, Name: "file_path", Type: iceberg.PrimitiveTypes.String, Required: true},
+			{ID: positionFieldID, Name: "pos", Type: iceberg.PrimitiveTypes.Int64, Required: true},
+		},
+		mapping: iceberg.NameMapping{
+			{FieldID: new(pathFieldID), Names: []string{"file_path"}},
+			{FieldID: new(positionFieldID), Names: []string{"pos"}},
+		},
+	}
+	byPath := map[string]*roaring64.Bitmap{}
+	var path string
+	var positions *roaring64.Bitmap
+	for batch, err := range r.stored(ctx, file, want) {
+		if err != nil {
+			return deleteContent{}, err
+		}
+		paths := batch.Column(0).(*array.String)
+		for i, position := range batch.Column(1).(*array.Int64).Int64Values() {
+			if position < 0 {
+				return deleteContent{}, inFile(file, snapshot.Errorf(snapshot.ErrRejected, "it has the position %d", position))
+			}
+			if positions == nil || paths.Value(i) != path {
+				path = strings.Clone(paths.Value(i))
+				if positions = byPath[path]; positions == nil {
+					positions = roaring64.New()
+					byPath[path] = positions
+				}
+			}
+			positions.Add(uint64(position))
+		}
+	}
+	return deleteContent{positions: byPath}, nil
+}
