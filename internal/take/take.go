@@ -70,6 +70,9 @@ func Size(batch arrow.RecordBatch) int64 {
 	return size
 }
 
+// ColumnSize is Size for one column.
+func ColumnSize(data arrow.ArrayData) int64 { return rangeSize(data, 0, data.Len()) }
+
 func rangeSize(data arrow.ArrayData, start, count int) int64 {
 	if count == 0 {
 		return 0

@@ -1,0 +1,56 @@
+package parquetwrite
+
+import (
+	"cmp"
+
+	"github.com/apache/iceberg-go"
+)
+
+// Options tune the encoding. The zero value is good for most tables.
+type Options struct {
+	// Codec is zstd if it is the zero value.
+	Codec Codec
+	// PageSize is the most bytes in a page before compression, give or take a few rows.
+	PageSize int
+	// DictionarySize is the size of a column's dictionary beyond which its values are written plain.
+	DictionarySize int
+	// Memory is about what a row group may hold. Wide tables get smaller pages and dictionaries to fit it.
+	Memory int64
+}
+
+const (
+	// A page of numbers fits one zstd block, with its levels, and stays in the processor's cache.
+	numberPageSize = 128_000
+	// Text repeats itself over longer distances.
+	textPageSize = 512 << 10
+)
+
+// Format is a schema and the way to encode it. It is safe for concurrent use.
+type Format struct {
+	leaves         []Leaf
+	elements       []byte // the footer's schema, encoded
+	elementCount   int
+	codec          Codec
+	pageSize       int
+	dictionarySize int
+}
+
+// NewFormat fails if Parquet or Iceberg format v2 cannot hold schema.
+func NewFormat(schema *iceberg.Schema, o Options) (*Format, error) {
+	var b schemaBuilder
+	if err := b.root(schema); err != nil {
+		return nil, err
+	}
+	share := int(cmp.Or(o.Memory, 128<<20) / int64(max(len(b.leaves), 1)))
+	return &Format{
+		leaves:         b.leaves,
+		elements:       b.elements.bytes,
+		elementCount:   b.count,
+		codec:          o.Codec,
+		pageSize:       min(cmp.Or(o.PageSize, textPageSize), textPageSize, max(share/4, 4<<10)),
+		dictionarySize: min(cmp.Or(o.DictionarySize, 2<<20), max(share/2, 2<<10), 64<<20),
+	}, nil
+}
+
+// Leaves returns the file's columns, in order. The caller must not change them.
+func (f *Format) Leaves() []Leaf { return f.leaves }
