@@ -5,14 +5,16 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"strings"
 
-	"github.com/onceberg/onceberg/internal/dircatalog"
+	icecatalog "github.com/apache/iceberg-go/catalog"
+	"github.com/apache/iceberg-go/table"
+
 	"github.com/onceberg/onceberg/internal/metastore"
 	"github.com/onceberg/onceberg/internal/objstore"
-	"github.com/onceberg/onceberg/snapshot"
+	"github.com/onceberg/onceberg/internal/wrapcatalog"
 )
 
 // Table is a handle on a table, which need not exist yet. It is safe for concurrent use.
@@ -33,15 +35,21 @@ type Options struct {
 
 // Open returns a handle on the named table. It creates nothing, and connects on first use.
 func Open(ctx context.Context, name string, options Options) (*Table, error) {
-	if !strings.Contains(name, "/") {
-		return nil, snapshot.Errorf(snapshot.ErrInvalid, "table %q is not a path, and no catalog is named", name).
-			WithHint("For a folder, write %q. For a table in a catalog, add --catalog.", "./"+name)
-	}
-	embedded, err := dircatalog.New(name, objstore.New(options.Properties))
+	home, err := find(ctx, name, options)
 	if err != nil {
 		return nil, err
 	}
-	return (*Table)(metastore.NewHandle(embedded, options.Logger)), ctx.Err()
+	return (*Table)(metastore.NewHandle(home, options.Logger)), nil
+}
+
+// Wrap returns a handle on a table in a catalog that the caller has set up, and will close. Options.Catalog is not
+// used. The table's files are reached with Options.Properties and the AWS settings, and a new table goes in its
+// namespace's location or else in Options.Warehouse.
+//
+// Unless the program has registered storage for s3:// with iceberg-go by now, Wrap does.
+func Wrap(catalog icecatalog.Catalog, identifier table.Identifier, options Options) *Table {
+	home := wrapcatalog.New(catalog, identifier, cmp.Or(options.Warehouse, options.Properties["warehouse"]), objstore.New(options.Properties))
+	return (*Table)(metastore.NewHandle(home, options.Logger))
 }
 
 // Name returns the table's name as it was given. It holds no credentials.

@@ -18,6 +18,10 @@ func (c *Catalog) CommitTable(ctx context.Context, base *metastore.State, requir
 	if err := c.CheckWritable(ctx, base); err != nil {
 		return nil, err
 	}
+	return c.commit(ctx, base, requirements, updates)
+}
+
+func (c *Catalog) commit(ctx context.Context, base *metastore.State, requirements []table.Requirement, updates []table.Update) (*metastore.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, metafile.CommitDeadline)
 	defer cancel()
 

@@ -69,7 +69,7 @@ func (c *Catalog) DraftTable(ctx context.Context, definition metastore.Definitio
 			return nil, metastore.PermanentIfUnusable(err)
 		}
 		name := strings.TrimPrefix(object.Location, c.metadataFile(""))
-		if !strings.Contains(name, "/") && strings.Contains(name, versionSuffix) && versionOf(name) == 0 {
+		if !strings.Contains(name, "/") && strings.Contains(name, metafile.Suffix) && versionOf(name) == 0 {
 			return nil, metastore.Permanent(snapshot.Errorf(snapshot.ErrRefused,
 				"%s holds a table of another catalog (metadata/%s)", c.name, name).
 				WithHint("Name that table as NAMESPACE.TABLE with --catalog, or choose another folder."))
@@ -98,5 +98,5 @@ func (c *Catalog) CleanMetadata(ctx context.Context, state *metastore.State, dry
 			return nil, err
 		}
 	}
-	return metafile.Clean(ctx, state, versions, dryRun)
+	return metafile.Delete(ctx, c.store, metafile.Stale(state, versions), dryRun)
 }

@@ -7,21 +7,19 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onceberg/onceberg/internal/metafile"
 	"github.com/onceberg/onceberg/internal/objstore"
 )
 
-const (
-	versionSuffix = ".metadata.json"
-	// maxSteps is how many versions are worth asking for one by one before a whole listing is cheaper.
-	maxSteps = 16
-)
+// maxSteps is how many versions are worth asking for one by one before a whole listing is cheaper.
+const maxSteps = 16
 
 func (c *Catalog) metadataFile(name string) string {
 	return objstore.Join(c.location, "metadata", name)
 }
 
 func (c *Catalog) versionFile(version int64) string {
-	return c.metadataFile("v" + strconv.FormatInt(version, 10) + versionSuffix)
+	return c.metadataFile("v" + strconv.FormatInt(version, 10) + metafile.Suffix)
 }
 
 // versionAt returns the number of the version file at location, or 0 if it is none of this table's.
@@ -35,7 +33,7 @@ func (c *Catalog) versionAt(location string) int64 {
 // versionOf returns N for the name vN.metadata.json, and otherwise 0.
 func versionOf(name string) int64 {
 	digits, prefixed := strings.CutPrefix(name, "v")
-	digits, suffixed := strings.CutSuffix(digits, versionSuffix)
+	digits, suffixed := strings.CutSuffix(digits, metafile.Suffix)
 	if !prefixed || !suffixed {
 		return 0
 	}

@@ -2,6 +2,7 @@ package dircatalog
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 
 	"github.com/apache/iceberg-go/table"
@@ -11,8 +12,11 @@ import (
 	"github.com/onceberg/onceberg/snapshot"
 )
 
-// MovedProperty is set by a table's last commit in this catalog. It names the new home as the command line would.
-const MovedProperty = "onceberg.moved-to"
+const (
+	// MovedProperty is set by a table's last commit in this catalog. It names the new home as the command line would.
+	MovedProperty = "onceberg.moved-to"
+	claimProperty = "onceberg.move-id"
+)
 
 // CheckWritable implements metastore.Keeper. It also refuses a copy of a table, whose metadata names the files of
 // the original: writing or cleaning it would change those.
@@ -21,6 +25,11 @@ func (c *Catalog) CheckWritable(_ context.Context, state *metastore.State) error
 		return metastore.Permanent(snapshot.Errorf(snapshot.ErrRefused, "%s has moved to %s", c.name, home).
 			WithHint("Name the table as %s. If it is not there, run the same register command again.", home))
 	}
+	return c.CheckOriginal(state)
+}
+
+// CheckOriginal refuses a table that is not in the folder that its metadata names.
+func (c *Catalog) CheckOriginal(state *metastore.State) error {
 	if origin := state.Metadata.Location(); !sameFolder(origin, c.location) {
 		return metastore.Permanent(snapshot.Errorf(snapshot.ErrRefused,
 			"%s was copied or moved from %q, and its metadata still names the files there", c.name, objstore.Key(origin)).
@@ -33,9 +42,23 @@ func (c *Catalog) CheckWritable(_ context.Context, state *metastore.State) error
 // MovedTo returns the new home of a table, or "" if it has not moved.
 func MovedTo(state *metastore.State) string { return state.Metadata.Properties()[MovedProperty] }
 
-// Fence commits the version after which the table takes no more commits here. It may lose a race, as any commit may.
+// Fence commits a version after which CommitTable refuses the table. Like any commit it needs base to be the head,
+// but base may itself be fenced.
 func (c *Catalog) Fence(ctx context.Context, base *metastore.State, home string) (*metastore.State, error) {
-	return c.CommitTable(ctx, base, nil, []table.Update{table.NewSetPropertiesUpdate(map[string]string{MovedProperty: home})})
+	// The claim makes each fence's bytes its own, so that two of them cannot both take a version for theirs.
+	fence := map[string]string{MovedProperty: home, claimProperty: rand.Text()}
+	return c.commit(ctx, base, nil, []table.Update{table.NewSetPropertiesUpdate(fence)})
+}
+
+// Unfence takes a fence down, if it is still the head.
+func (c *Catalog) Unfence(ctx context.Context, fenced *metastore.State) error {
+	_, err := c.commit(ctx, fenced, nil, WithoutFence())
+	return err
+}
+
+// WithoutFence returns the updates that take the marks of a fence out of a table's metadata.
+func WithoutFence() []table.Update {
+	return []table.Update{table.NewRemovePropertiesUpdate([]string{MovedProperty, claimProperty})}
 }
 
 // sameFolder sees through other spellings and symbolic links.

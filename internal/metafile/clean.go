@@ -27,10 +27,8 @@ type Version struct {
 	Number int64
 }
 
-// Clean deletes, oldest first, those of versions that come before all that state's metadata log names and were
-// replaced long ago. So write.metadata.previous-versions-max says how many stay. It returns those that went.
-func Clean(ctx context.Context, state *metastore.State, versions []Version, dryRun bool) ([]objstore.Object, error) {
-	stale := staleOf(state, versions)
+// Delete removes stale files in their order, unless this is a dry run, and returns those that went.
+func Delete(ctx context.Context, store objstore.Store, stale []objstore.Object, dryRun bool) ([]objstore.Object, error) {
 	if dryRun {
 		return stale, nil
 	}
@@ -38,7 +36,7 @@ func Clean(ctx context.Context, state *metastore.State, versions []Version, dryR
 	for batch := range slices.Chunk(stale, deleteBatch) {
 		var deletes errgroup.Group
 		for _, object := range batch {
-			deletes.Go(func() error { return state.Store.Delete(ctx, object.Location) })
+			deletes.Go(func() error { return store.Delete(ctx, object.Location) })
 		}
 		if err := deletes.Wait(); err != nil {
 			return stale[:done], err
@@ -48,7 +46,9 @@ func Clean(ctx context.Context, state *metastore.State, versions []Version, dryR
 	return stale, nil
 }
 
-func staleOf(state *metastore.State, versions []Version) []objstore.Object {
+// Stale returns, oldest first, those of versions that come before all that state's metadata log names and were
+// replaced long ago. So write.metadata.previous-versions-max says how many stay.
+func Stale(state *metastore.State, versions []Version) []objstore.Object {
 	named := map[string]bool{objstore.Key(state.MetadataLocation): true}
 	for entry := range state.Metadata.PreviousFiles() {
 		named[objstore.Key(entry.MetadataFile)] = true

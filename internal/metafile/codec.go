@@ -42,7 +42,7 @@ func (c *Codec) Load(ctx context.Context, store objstore.Store, location string)
 	}
 	last := c.last.Load()
 	if last == nil || !bytes.Equal(last.data, data) {
-		metadata, err := parse(data)
+		metadata, err := Parse(data)
 		if err != nil {
 			return nil, snapshot.Errorf(nil, "%s is not valid table metadata: %w", location, err).
 				WithHint("Restore that file from a backup.")
@@ -53,7 +53,8 @@ func (c *Codec) Load(ctx context.Context, store objstore.Store, location string)
 	return &metastore.State{Metadata: last.metadata, MetadataLocation: location, Store: store}, nil
 }
 
-func parse(data []byte) (table.Metadata, error) {
+// Parse reads the content of a metadata file, plain or gzipped.
+func Parse(data []byte) (table.Metadata, error) {
 	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
 		reader, err := gzip.NewReader(bytes.NewReader(data))
 		if err != nil {

@@ -42,6 +42,15 @@ type MetadataCleaner interface {
 	CleanMetadata(ctx context.Context, state *State, dryRun bool) ([]objstore.Object, error)
 }
 
+// Registrar is a shared Catalog that can adopt a table that exists already.
+type Registrar interface {
+	// Address names the table and its catalog as a command line would. It holds no credentials.
+	Address() string
+	// RegisterTable makes the table's name lead to the metadata file of state, and fails if the name is taken.
+	// After an error that is not ErrPermanent it may have done so.
+	RegisterTable(ctx context.Context, state *State) error
+}
+
 // State is one version of a table.
 type State struct {
 	Metadata table.Metadata
@@ -59,4 +68,6 @@ type Definition struct {
 	Schema     *iceberg.Schema
 	Spec       iceberg.PartitionSpec
 	Properties map[string]string
+	// Preview says that the draft will never be committed, so the catalog must change nothing to make it.
+	Preview bool
 }

@@ -1,0 +1,104 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"strings"
+
+	"github.com/onceberg/onceberg/internal/catalogconfig"
+	"github.com/onceberg/onceberg/internal/dircatalog"
+	"github.com/onceberg/onceberg/internal/gluecatalog"
+	"github.com/onceberg/onceberg/internal/metastore"
+	"github.com/onceberg/onceberg/internal/objstore"
+	"github.com/onceberg/onceberg/internal/pointercatalog"
+	"github.com/onceberg/onceberg/internal/restcatalog"
+	"github.com/onceberg/onceberg/internal/sqlcatalog"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// find returns the catalog that a table's name and options lead to.
+func find(ctx context.Context, name string, options Options) (metastore.Catalog, error) {
+	isPath := strings.Contains(name, "/")
+	switch {
+	case name == "":
+		return nil, snapshot.Errorf(snapshot.ErrInvalid, "the table's name is empty").
+			WithHint("Name a folder such as ./lake/orders, an s3:// URL, or NAMESPACE.TABLE with --catalog.")
+	case isPath && (options.Catalog != "" || options.Warehouse != ""):
+		return nil, snapshot.Errorf(snapshot.ErrInvalid, "a table that is named by its path takes no --catalog or --warehouse").
+			WithHint("Leave them out, or name the table as NAMESPACE.TABLE. To move it into a catalog, use onceberg register.")
+	case isPath:
+		return dircatalog.New(name, objstore.New(options.Properties))
+	case options.Catalog == "":
+		return nil, snapshot.Errorf(snapshot.ErrInvalid, "table %q is not a path, and no catalog is named", name).
+			WithHint("For a folder, write %q. For a table in a catalog, write NAMESPACE.TABLE and add --catalog.", "./"+name)
+	}
+	id, err := metastore.ParseIdentifier(name)
+	if err != nil {
+		return nil, err
+	}
+	properties, err := settings(options)
+	if err != nil {
+		return nil, err
+	}
+	return findShared(ctx, id, properties)
+}
+
+// settings returns the catalog's properties. What the options give comes before what a named catalog has.
+func settings(options Options) (map[string]string, error) {
+	properties := map[string]string{}
+	switch {
+	case options.Catalog == "glue:" || options.Catalog == "glue://":
+		properties["type"] = "glue"
+	case strings.ContainsAny(options.Catalog, ":/="):
+		properties["uri"] = options.Catalog
+	default:
+		named, err := catalogconfig.Lookup(options.Catalog)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(properties, named)
+		properties["name"] = options.Catalog
+	}
+	maps.Copy(properties, options.Properties)
+	if options.Warehouse != "" {
+		properties["warehouse"] = options.Warehouse
+	}
+	return properties, nil
+}
+
+func findShared(ctx context.Context, id metastore.Identifier, properties map[string]string) (metastore.Catalog, error) {
+	var (
+		pointer pointercatalog.Pointer
+		err     error
+	)
+	uri := properties["uri"]
+	switch kind := cmp.Or(strings.ToLower(properties["type"]), kindOf(uri)); kind {
+	case "rest":
+		return restcatalog.New(ctx, uri, id, properties)
+	case "sql":
+		pointer, err = sqlcatalog.New(uri, cmp.Or(properties["name"], sqlcatalog.DefaultName), properties["warehouse"], id)
+	case "glue":
+		pointer, err = gluecatalog.New(ctx, id, properties)
+	default:
+		problem := snapshot.Errorf(snapshot.ErrInvalid, "catalogs of type %q are not supported", kind)
+		if kind == "" { // The URL may hold a password, so it is not quoted.
+			problem = snapshot.Errorf(snapshot.ErrInvalid, "the catalog's URL is missing, or of a kind that is not supported")
+		}
+		err = problem.WithHint("Give --catalog an http:// or https:// URL, sqlite:///FILE, postgres://HOST/DATABASE or glue:.")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return pointercatalog.New(id, pointer, objstore.New(properties)), nil
+}
+
+func kindOf(uri string) string {
+	switch scheme := uri[:max(strings.IndexAny(uri, ":+"), 0)]; scheme {
+	case "http", "https":
+		return "rest"
+	case "sqlite", "postgres", "postgresql":
+		return "sql"
+	}
+	return ""
+}

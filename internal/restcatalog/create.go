@@ -1,0 +1,112 @@
+package restcatalog
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/apache/iceberg-go/table"
+
+	"github.com/onceberg/onceberg/internal/metafile"
+	"github.com/onceberg/onceberg/internal/metastore"
+	"github.com/onceberg/onceberg/internal/objstore"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// DraftTable implements metastore.Catalog. The server stages the table, which gives it a location and keys. It does
+// that only in a namespace that exists, so a missing one is made now, except for a preview.
+func (c *Catalog) DraftTable(ctx context.Context, definition metastore.Definition) (*metastore.State, error) {
+	s, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	location := objstore.Join(cmp.Or(s.properties["warehouse"], "warehouse"), c.id.NamespaceName(), c.id.Table)
+	preview, err := metafile.Draft(c.stores.get(storageProperties(s.properties, tableReply{}, location)), location, definition)
+	if err != nil || definition.Preview {
+		return preview, err
+	}
+	properties, err := metafile.NewProperties(definition)
+	if err != nil {
+		return nil, err
+	}
+	spec := preview.Metadata.PartitionSpec()
+	request := map[string]any{
+		"name": c.id.Table, "schema": preview.Metadata.CurrentSchema(), "partition-spec": &spec,
+		"properties": properties, "stage-create": true,
+	}
+	var reply tableReply
+	err = c.inNamespace(ctx, s, func() error {
+		return c.client.call(ctx, http.MethodPost, s.namespace+"/tables", request, &reply)
+	})
+	if statusOf(err) == http.StatusConflict {
+		return c.doomedDraft(ctx, definition, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reply.MetadataLocation = ""
+	draft, err := c.stateOf(s, reply)
+	if err == nil && draft.Metadata.Version() != 2 {
+		return nil, metastore.Permanent(snapshot.Errorf(snapshot.ErrRefused,
+			"catalog %s would make a table of format v%d, and only v2 can be written", c.client.uri, draft.Metadata.Version()))
+	}
+	return draft, err
+}
+
+// doomedDraft serves a caller whose table was created by another a moment ago. Its commit will lose the race in the
+// usual way, and its files will be in the right folder for the next try.
+func (c *Catalog) doomedDraft(ctx context.Context, definition metastore.Definition, conflict error) (*metastore.State, error) {
+	winner, err := c.LoadTable(ctx)
+	if err != nil {
+		return nil, conflict
+	}
+	return metafile.Draft(winner.Store, winner.Metadata.Location(), definition)
+}
+
+// RegisterTable implements metastore.Registrar.
+func (c *Catalog) RegisterTable(ctx context.Context, state *metastore.State) error {
+	s, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	request := map[string]string{"name": c.id.Table, "metadata-location": state.MetadataLocation}
+	return c.inNamespace(ctx, s, func() error { return c.client.callOnce(ctx, s.namespace+"/register", request, nil) })
+}
+
+// inNamespace makes a request, and if the namespace turns out to be missing, makes that and the request again.
+func (c *Catalog) inNamespace(ctx context.Context, s *session, request func() error) error {
+	err := request()
+	if statusOf(err) == 0 || statusOf(err) == http.StatusConflict {
+		return err
+	}
+	// Not every server says 404 when it is the namespace that it lacks.
+	if statusOf(err) != http.StatusNotFound && statusOf(c.client.call(ctx, http.MethodGet, s.namespace, nil, nil)) != http.StatusNotFound {
+		return err
+	}
+	for depth := range c.id.Namespace {
+		namespace := map[string]any{"namespace": c.id.Namespace[:depth+1], "properties": struct{}{}}
+		err = c.client.call(ctx, http.MethodPost, s.namespaces, namespace, nil) // Only the last level matters.
+	}
+	if err != nil && statusOf(err) != http.StatusConflict {
+		return err
+	}
+	return request()
+}
+
+// creation returns the updates that build a staged table from nothing.
+func creation(staged table.Metadata) []table.Update {
+	const lastAdded = -1
+	spec, order := staged.PartitionSpec(), staged.SortOrder()
+	updates := []table.Update{
+		table.NewAssignUUIDUpdate(staged.TableUUID()),
+		table.NewUpgradeFormatVersionUpdate(staged.Version()),
+		table.NewAddSchemaUpdate(staged.CurrentSchema()), table.NewSetCurrentSchemaUpdate(lastAdded),
+		table.NewAddPartitionSpecUpdate(&spec, true), table.NewSetDefaultSpecUpdate(lastAdded),
+		table.NewAddSortOrderUpdate(&order), table.NewSetDefaultSortOrderUpdate(lastAdded),
+		table.NewSetLocationUpdate(staged.Location()),
+	}
+	if properties := staged.Properties(); len(properties) > 0 {
+		updates = append(updates, table.NewSetPropertiesUpdate(properties))
+	}
+	return updates
+}
