@@ -15,9 +15,10 @@ const maxStep = 2000
 
 // chunk encodes one leaf of one row group. It starts with a dictionary, and goes on plain if that does not pay.
 type chunk struct {
-	format *Format
-	leaf   *Leaf
-	stats  Stats
+	format  *Format
+	leaf    *Leaf
+	tactics *tactics
+	stats   Stats
 
 	plain      bool
 	dictionary dictionary
@@ -34,7 +35,6 @@ type chunk struct {
 	dictionaryPage *page
 	pages          []*page
 	indexedPages   int // so many of the first pages use the dictionary
-	tactic         tactic
 
 	// Other workers add to these as they compress pages.
 	size, rawSize, held atomic.Int64
@@ -59,6 +59,7 @@ func (c *chunk) prefix() int {
 func (c *chunk) append(w *worker, column arrow.ArrayData, rows Rows) error {
 	rowSize := int(take.ColumnSize(column)/int64(column.Len()))/c.leaf.siblings + 1
 	step := min(max(min(c.format.pageSize, numberPageSize)/4/rowSize, 1), maxStep)
+	c.dictionary.warm(w, rows.Len())
 	for start, total := 0, rows.Len(); start < total; start += step {
 		s, err := w.shred(c.leaf, column, rows.slice(start, min(start+step, total)))
 		if err != nil {
@@ -127,7 +128,7 @@ func appendNumbers[T uint32 | uint64](c *chunk, w *worker, s shredded) {
 		copy(extend(&c.values, len(values)*c.leaf.width), view[byte](values))
 	} else {
 		known := len(c.dictionary.page)
-		indexNumbers(&c.dictionary, values, extend(&c.indexes, len(values)))
+		indexNumbers(w, &c.dictionary, values, extend(&c.indexes, len(values)))
 		// Only new values can move the bounds, but every NaN counts.
 		if c.hasNaN = c.hasNaN || c.stats.observeNumbers(c.leaf.physical, c.dictionary.page[known:]) > 0; !c.hasNaN {
 			return
@@ -145,7 +146,7 @@ func (c *chunk) appendBytes(w *worker, s shredded) {
 	} else {
 		d := &c.dictionary
 		known := d.count
-		d.indexBytes(values, c.prefix(), extend(&c.indexes, len(values.ends)))
+		d.indexBytes(w, values, c.prefix(), extend(&c.indexes, len(values.ends)))
 		values = spans{d.page, d.starts[known:], d.ends[known:]}
 	}
 	c.stats.observeBytes(values, c.leaf.decimal)
@@ -165,9 +166,10 @@ func (c *chunk) endDictionary(w *worker, keep bool) {
 		if len(c.indexes) > 0 {
 			c.endPage(w)
 		}
-		c.dictionaryPage = &page{chunk: c, raw: d.page, count: d.count, kind: format.DictionaryPage, encoding: format.Plain}
-		d.page = nil
-		w.submit(c.dictionaryPage)
+		c.dictionaryPage = &page{chunk: c, count: d.count, kind: format.DictionaryPage, encoding: format.Plain}
+		c.dictionaryPage.shape.stride = c.stride(d.page)
+		c.dictionaryPage.raw, d.page = reserve(d.page, 0), nil
+		w.pack(c.dictionaryPage, &c.tactics.dictionary)
 	case c.leaf.holdsBytes():
 		for _, index := range c.indexes {
 			entry := d.page[int(d.starts[index])-c.prefix() : d.ends[index]]
@@ -178,7 +180,7 @@ func (c *chunk) endDictionary(w *worker, keep bool) {
 	default:
 		lookUp[uint64](extend(&c.values, 8*len(c.indexes)), d.page, c.indexes)
 	}
-	c.plain, c.tactic = true, tactic{}
+	c.plain = true
 	d.release()
 	release(&c.indexes)
 }

@@ -52,6 +52,7 @@ func TestEncodingFollowsTheValues(t *testing.T) {
 	}{
 		{"few numbers", longs(rows, func(int) (int64, bool) { return random.Int64N(16) << 40, true }), "RLE_DICTIONARY", 0.55},
 		{"a counter", longs(rows, func(i int) (int64, bool) { return int64(i), true }), "PLAIN", 1.2},
+		{"rising times", longs(rows, func(i int) (int64, bool) { return 1<<50 + int64(i)<<16 + random.Int64N(1<<16), true }), "PLAIN", 3.2},
 		{"scattered IDs", longs(rows, func(int) (int64, bool) { return random.Int64N(1 << 24), true }), "PLAIN", 3.1},
 		{"only nulls", longs(rows, func(int) (int64, bool) { return 0, false }), "PLAIN", 0.01},
 		{"few words", texts(rows, func(i int) string { return strings.Repeat("word", i%10) }), "RLE_DICTIONARY", 0.55},
@@ -63,8 +64,8 @@ func TestEncodingFollowsTheValues(t *testing.T) {
 			if i < 16_000 {
 				return random.Int64N(1 << 24), true
 			}
-			return int64(i%3) << 60 >> (i % 5 * 8), true
-		}), "PLAIN", 1},
+			return int64(i%7) * 0x0123456789abcdef, true
+		}), "PLAIN", 1.1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			schema := schemaOf(iceberg.PrimitiveTypes.Int64)

@@ -87,7 +87,7 @@ func (w *worker) compress(p *page) []byte {
 	default:
 		w.body = w.appendFrame(w.body[:0], p.raw, findPattern(p.raw, p.shape), p.method == entropyCoded)
 		// The column has changed since its trial, and this page may be of a kind that only matching helps.
-		if len(w.body) > int(1.25*p.expected*float32(len(p.raw))) {
+		if len(w.body) > int(p.limit*float32(len(p.raw))) {
 			w.body, err = appendMatched(w.body[:0], p.raw, zstd.SpeedFastest)
 		}
 	}

@@ -29,6 +29,10 @@ type worker struct {
 	values            []byte
 	starts, ends      []int32
 
+	keys    [][2]uint64
+	missed  []int32
+	fetched byte // keeps alive the loads that only warm the cache
+
 	levels, runs []byte
 	header       [64]byte
 	body, rival  []byte

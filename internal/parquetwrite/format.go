@@ -25,10 +25,12 @@ const (
 	textPageSize = 512 << 10
 )
 
-// Format is a schema and the way to encode it. It is safe for concurrent use.
+// Format is a schema and the way to encode it. It learns how each column compresses, so of all its row groups only
+// one call to Append or Seal may run at a time. Its files can be written meanwhile.
 type Format struct {
 	leaves         []Leaf
-	elements       []byte // the footer's schema, encoded
+	tactics        []tactics // by leaf
+	elements       []byte    // the footer's schema, encoded
 	elementCount   int
 	codec          Codec
 	pageSize       int
@@ -44,6 +46,7 @@ func NewFormat(schema *iceberg.Schema, o Options) (*Format, error) {
 	share := int(cmp.Or(o.Memory, 128<<20) / int64(max(len(b.leaves), 1)))
 	return &Format{
 		leaves:         b.leaves,
+		tactics:        make([]tactics, len(b.leaves)),
 		elements:       b.elements.bytes,
 		elementCount:   b.count,
 		codec:          o.Codec,

@@ -31,7 +31,7 @@ type frame struct {
 	huffman   *huff0.Scratch // nil to store literals as they are
 }
 
-// appendFrame appends raw as a standard zstd frame, in which each value of the pattern is one sequence.
+// appendFrame appends raw as a standard zstd frame.
 func (w *worker) appendFrame(dst, raw []byte, p pattern, huffman bool) []byte {
 	dst = append(binary.LittleEndian.AppendUint32(dst, frameMagic), frameDescriptor)
 	f := frame{bytes: binary.LittleEndian.AppendUint32(dst, uint32(len(raw)))}
@@ -39,27 +39,55 @@ func (w *worker) appendFrame(dst, raw []byte, p pattern, huffman bool) []byte {
 		f.huffman = &w.huffman
 	}
 	if p.count > 0 {
-		stride := p.own + p.shared
-		f.plainBlocks(raw[:p.start])
-		raw = raw[p.start:]
-		// The first value has a block to itself, to name the offset that the others repeat for free.
-		for left, count, offset := p.count, 1, stride+3; left > 0; count, offset = min(left, maxBlockSize/stride), sameOffset {
-			f.startBlock()
-			f.literals(w.ownBytes(raw, count, p))
-			f.sequences(count, p, offset)
-			if f.blockSize() >= count*stride && offset == sameOffset {
-				f.store(raw[:count*stride])
-			} else {
-				f.endBlock(compressedBlock)
-			}
-			left, raw = left-count, raw[count*stride:]
-		}
+		raw = raw[f.patternBlocks(w, raw, p):]
 	}
-	if len(raw) > 0 || p.count == 0 {
+	if len(raw) > 0 || f.lastBlock == 0 {
 		f.plainBlocks(raw)
 	}
 	f.bytes[f.lastBlock] |= 1
 	return f.bytes
+}
+
+// patternBlocks appends raw as far as the pattern goes, and returns how far that is. A block is a run of units that
+// keep to the pattern, each one sequence, and then as literals the units up to the next run.
+func (f *frame) patternBlocks(w *worker, raw []byte, p pattern) int {
+	stride := p.stride()
+	at, end := p.start, p.start+p.count*stride
+	for at < end && p.run(raw, at, 1) == 0 {
+		at += stride
+	}
+	if at == end {
+		return 0
+	}
+	f.plainBlocks(raw[:at])
+	// The first unit has a block to itself, to name the offset that the others repeat for free.
+	f.startBlock()
+	f.literals(raw[at : at+p.own])
+	f.sequences(1, p, stride+3)
+	f.endBlock(compressedBlock)
+	worthABlock := breakCost/p.shared + 1
+	for at += stride; at < end; {
+		limit := min(end-at, maxBlockSize) / stride
+		count := p.run(raw, at, limit)
+		units := count
+		for units < limit && p.run(raw, at+units*stride, min(worthABlock, limit-units)) < worthABlock {
+			units++
+		}
+		block := raw[at : at+units*stride]
+		at += len(block)
+		if count == 0 {
+			f.plainBlocks(block)
+			continue
+		}
+		f.startBlock()
+		f.literals(w.literalsOf(block, count, p))
+		if f.sequences(count, p, sameOffset); f.blockSize() < len(block) {
+			f.endBlock(compressedBlock)
+		} else {
+			f.store(block)
+		}
+	}
+	return end
 }
 
 func (f *frame) startBlock() {
@@ -95,10 +123,15 @@ func (f *frame) plainBlocks(raw []byte) {
 }
 
 func (f *frame) literals(literals []byte) {
-	if !f.codedLiterals(literals) {
-		header := len(literals)<<4 | 3<<2 | rawLiterals
-		f.bytes = append(append(f.bytes, byte(header), byte(header>>8), byte(header>>16)), literals...)
+	if f.codedLiterals(literals) {
+		return
 	}
+	if header := len(literals)<<4 | rawLiterals; len(literals) < 1<<12 {
+		f.bytes = append(f.bytes, byte(header)|1<<2, byte(header>>8))
+	} else {
+		f.bytes = append(f.bytes, byte(header)|3<<2, byte(header>>8), byte(header>>16))
+	}
+	f.bytes = append(f.bytes, literals...)
 }
 
 // codedLiterals appends literals in four Huffman streams, unless that would save nothing.

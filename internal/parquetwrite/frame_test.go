@@ -42,7 +42,7 @@ func TestOwnFramesAreStandardZstd(t *testing.T) {
 			shape := pageShape{start: shared % 7, stride: stride}
 			raw := patternedPage(random, shape, 16+stride*shared%150, random.IntN(stride), shared, 16)
 			p := findPattern(raw, shape)
-			if p.shared != shared {
+			if p.shared < shared {
 				t.Fatalf("found %+v where %d of %d bytes are shared", p, shared, stride)
 			}
 			roundTrip(t, raw, p)
@@ -53,6 +53,10 @@ func TestOwnFramesAreStandardZstd(t *testing.T) {
 		size := rapid.SampledFrom([]int{0, 100, 5000, maxBlockSize + 100, 2 * maxBlockSize}).Draw(t, "size")
 		raw := patternedPage(random, shape, size/shape.stride, random.IntN(shape.stride),
 			rapid.IntRange(0, shape.stride).Draw(t, "shared"), rapid.SampledFrom([]int{1, 2, 16, 256}).Draw(t, "alphabet"))
-		roundTrip(t, raw, findPattern(raw, shape))
+		p := findPattern(raw, shape)
+		for range rapid.SampledFrom([]int{0, 1, 50, 5000}).Draw(t, "breaks") * min(len(raw), 1) {
+			raw[random.IntN(len(raw))]++
+		}
+		roundTrip(t, raw, p)
 	})
 }

@@ -18,10 +18,10 @@ type page struct {
 	encoding format.Encoding
 	count    int
 
-	raw      []byte
-	shape    pageShape
-	method   method
-	expected float32 // the share of raw that method should leave
+	raw    []byte
+	shape  pageShape
+	method method
+	limit  float32 // see tactic
 
 	data []byte // the header and the compressed bytes
 }
@@ -39,20 +39,18 @@ func (c *chunk) endPage(w *worker) {
 	w.levels = w.levels[:0]
 	w.appendLevels(c.reps, c.leaf.maxRep, c.count)
 	w.appendLevels(c.defs, c.leaf.maxDef, c.count)
-	values := c.values
+	values, tactic := c.values, &c.tactics.plain
 	switch {
 	case !c.plain:
 		width := c.dictionary.indexWidth()
 		w.levels = append(w.levels, byte(width))
 		values = w.runLengths((&rle.Encoding{BitWidth: width}).EncodeInt32(w.runs, c.indexes))
-		p.encoding = format.RLEDictionary
+		p.encoding, tactic = format.RLEDictionary, &c.tactics.indexes
 		c.indexedPages++
 	case c.leaf.physical == format.Boolean:
 		values = packBooleans(values)
-	case c.leaf.physical != format.ByteArray:
-		p.shape.stride = c.leaf.width
-	case len(values) > 0:
-		p.shape.stride = 4 + int(binary.LittleEndian.Uint32(values))
+	default:
+		p.shape.stride = c.stride(values)
 	}
 	p.shape.start = len(w.levels)
 	extend(&p.raw, len(w.levels)+len(values))
@@ -60,13 +58,15 @@ func (c *chunk) endPage(w *worker) {
 	c.count, c.plainSize = 0, 0
 	c.defs, c.reps, c.values, c.indexes = c.defs[:0], c.reps[:0], c.values[:0], c.indexes[:0]
 	c.pages = append(c.pages, p)
+	w.pack(p, tactic)
+}
 
-	if c.format.codec.adaptive() && c.tactic.due(p) {
-		p.finish(w, c.tactic.trial(w, p))
-		return
+// stride returns the distance between plain values, if they all turn out to be as long as the first.
+func (c *chunk) stride(values []byte) int {
+	if c.leaf.physical == format.ByteArray && len(values) > 0 {
+		return 4 + int(binary.LittleEndian.Uint32(values))
 	}
-	p.method, p.expected = c.tactic.method, c.tactic.ratio
-	w.submit(p)
+	return c.leaf.width
 }
 
 // appendLevels adds count levels to w.levels, after their size. No levels stand for all at the highest.

@@ -20,7 +20,7 @@ func (f *Format) NewRowGroup() *RowGroup {
 	g := &RowGroup{chunks: make([]chunk, len(f.leaves))}
 	for i := range g.chunks {
 		c := &g.chunks[i]
-		c.format, c.leaf = f, &f.leaves[i]
+		c.format, c.leaf, c.tactics = f, &f.leaves[i], &f.tactics[i]
 		c.plain = c.leaf.physical == format.Boolean
 	}
 	return g

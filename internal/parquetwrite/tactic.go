@@ -19,41 +19,47 @@ const (
 	pagesPerTrial = 32
 )
 
-// tactic picks for a chunk's pages the cheapest method that does nearly as well as matching.
+// tactics has a tactic for each kind of page of a column.
+type tactics struct{ plain, indexes, dictionary tactic }
+
+// tactic picks the cheapest method that does nearly as well as matching.
 type tactic struct {
 	method method
-	ratio  float32 // compressed to raw, in the last trial
-	left   int     // pages until the next one
+	limit  float32 // the share of its size that a page may keep, or else it is matched after all
+	left   int     // pages until the next trial
 }
 
-// due counts p, and reports whether it is the one to hold a trial on.
-func (t *tactic) due(p *page) bool {
-	t.left--
-	return t.left < 0 && len(p.raw) >= minTrialSize
+// pack compresses p, now or on another worker.
+func (w *worker) pack(p *page, t *tactic) {
+	if t.left--; t.left < 0 && len(p.raw) >= minTrialSize && p.chunk.format.codec.adaptive() {
+		p.finish(w, t.trial(w, p))
+		return
+	}
+	p.method, p.limit = t.method, t.limit
+	w.submit(p)
 }
 
 // trial chooses the method by p, and returns p's compressed bytes.
 func (t *tactic) trial(w *worker, p *page) []byte {
 	*t = tactic{method: matched, left: pagesPerTrial}
-	body := w.compress(p)
+	size := len(w.compress(p))
 	shared := findPattern(p.raw, p.shape)
-	coded := len(w.rivalFrame(p, shared, true))
-	best := min(len(body), coded)
-	nearly := best + best/16
-	if coded > nearly {
-		return body
+	w.rival = w.appendFrame(w.rival[:0], p.raw, shared, true)
+	coded := len(w.rival)
+	if coded < size {
+		size, w.body, w.rival = coded, w.rival, w.body
 	}
-	if coded < len(body) {
-		w.body, w.rival = w.rival, w.body
+	allowed := size + size/16
+	if shared.count > 0 {
+		// Matching would find a repeat in every value, which is its slowest case. That is worth more to avoid.
+		allowed = size + size/4
 	}
-	t.method, t.ratio = entropyCoded, float32(coded)/float32(len(p.raw))
-	if stored := len(w.rivalFrame(p, shared, false)); stored <= nearly {
-		t.method, t.ratio = patterned, float32(stored)/float32(len(p.raw))
+	if coded > allowed {
+		return w.body
+	}
+	t.method, t.limit = entropyCoded, 1.25*float32(allowed)/float32(len(p.raw))
+	if w.rival = w.appendFrame(w.rival[:0], p.raw, shared, false); len(w.rival) <= min(allowed, coded+coded/8) {
+		t.method = patterned
 	}
 	return w.body
-}
-
-func (w *worker) rivalFrame(p *page, shared pattern, huffman bool) []byte {
-	w.rival = w.appendFrame(w.rival[:0], p.raw, shared, huffman)
-	return w.rival
 }

@@ -13,10 +13,15 @@ type spans struct {
 	starts, ends []int32
 }
 
+func (s spans) at(i int) []byte { return s.data[s.starts[i]:s.ends[i]] }
+
 func (s spans) size() int {
-	size := 0
+	if len(s.starts) > 1 && &s.starts[1] == &s.ends[0] {
+		return int(s.ends[len(s.ends)-1] - s.starts[0])
+	}
+	size, starts := 0, s.starts[:len(s.ends)]
 	for i, end := range s.ends {
-		size += int(end - s.starts[i])
+		size += int(end - starts[i])
 	}
 	return size
 }
