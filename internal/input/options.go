@@ -20,6 +20,8 @@ type Options struct {
 	Format string
 	// Delimiter (--delimiter) is one ASCII character, or "tab".
 	Delimiter string
+	// Quotes (--quotes) says how a quoted CSV cell holds a quote: "doubled" or "backslash". With "none" quotes are text.
+	Quotes string
 	// Encoding (--encoding) names the character set of text, such as utf-8, utf-16le, windows-1252 or shift_jis.
 	Encoding string
 	// DateFormat (--date-format) is dmy, mdy, a pattern such as %d/%m/%y, excel, or epoch-s, -ms, -us or -ns.

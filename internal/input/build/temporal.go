@@ -1,0 +1,101 @@
+package build
+
+import (
+	"encoding/binary"
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/onceberg/onceberg/internal/input/record"
+	"github.com/onceberg/onceberg/internal/input/scalar"
+)
+
+func (n *fixedNode) parseTime(dst, text []byte) error {
+	m, err := scalar.TimeOfDay(text)
+	switch {
+	case err != nil:
+		return err
+	case m.TooFine && !n.plan.Lossy:
+		return scalar.ErrTooFine
+	case m.HasOffset && !n.plan.Lossy:
+		return scalar.ErrHasOffset
+	}
+	binary.NativeEndian.PutUint64(dst, uint64(m.Micros))
+	return nil
+}
+
+// readMoment reads a date in words or digits, or a number that the user said is one.
+func (n *fixedNode) readMoment(kind record.Kind, text []byte) (scalar.Moment, error) {
+	dates := n.c.Rules.Dates
+	m, err := dates.Parse(text, n.plan.Order)
+	if !errors.Is(err, scalar.ErrNotDate) || n.plan.Inferred {
+		return m, err
+	}
+	number, err := n.readNumber(kind, text, n.c.Rules.Mark)
+	if errors.Is(err, scalar.ErrWhichMark) {
+		return m, err
+	} else if err != nil {
+		return m, scalar.ErrNotDate
+	}
+	m, err = dates.FromNumber(number)
+	m.HasOffset = n.zoned && dates.CountsUTC()
+	return m, err
+}
+
+func (n *fixedNode) parseMoment(dst []byte, kind record.Kind, text []byte) error {
+	m, err := n.readMoment(kind, text)
+	if err != nil {
+		return err
+	}
+	// Data frames write a date as its midnight, in whatever zone.
+	if n.id == arrow.DATE32 && m.Micros == 0 && !m.TooFine {
+		return putDay(dst, m.Day)
+	}
+	micros, err := m.Wall()
+	switch lossy := n.plan.Lossy; {
+	case err != nil:
+		return err
+	case n.id == arrow.DATE32 && !lossy:
+		return scalar.ErrHasClock
+	case m.TooFine && !lossy:
+		return scalar.ErrTooFine
+	case m.HasOffset && !n.zoned && !lossy:
+		return scalar.ErrHasOffset
+	case m.HasOffset && n.zoned:
+		micros -= m.Offset * 1e6
+	case m.HasOffset:
+		micros = n.clock.Wall(micros - m.Offset*1e6)
+	case n.zoned:
+		// A day with no time starts when it starts, even where the clocks change at midnight.
+		if micros, err = n.instant(micros); err != nil && m.HasClock && (!lossy || errors.Is(err, scalar.ErrSkipped)) {
+			return err
+		}
+	}
+	if n.id == arrow.DATE32 {
+		return putDay(dst, (micros-(micros%scalar.MicrosPerDay+scalar.MicrosPerDay)%scalar.MicrosPerDay)/scalar.MicrosPerDay)
+	}
+	binary.NativeEndian.PutUint64(dst, uint64(micros))
+	return nil
+}
+
+// instant returns when the table's clocks showed wall. With ErrRepeated that is the first of two times, and with
+// ErrSkipped the moment at which they jumped.
+func (n *fixedNode) instant(wall int64) (int64, error) {
+	first, shown := n.clock.Instant(wall)
+	if !shown {
+		return first, scalar.ErrSkipped
+	}
+	later := first + scalar.MicrosPerDay
+	if second := wall - (n.clock.Wall(later) - later); second != first && n.clock.Wall(second) == wall {
+		return first, scalar.ErrRepeated
+	}
+	return first, nil
+}
+
+func putDay(dst []byte, day int64) error {
+	if int64(int32(day)) != day {
+		return scalar.ErrRange
+	}
+	binary.NativeEndian.PutUint32(dst, uint32(day))
+	return nil
+}

@@ -1,0 +1,88 @@
+package input
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/onceberg/onceberg/internal/cell"
+	"github.com/onceberg/onceberg/internal/input/build"
+	"github.com/onceberg/onceberg/internal/input/infer"
+	"github.com/onceberg/onceberg/internal/input/origin"
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// plan says how to read the input. It never changes, and is safe for concurrent use.
+type plan struct {
+	*opener
+	schema  *arrow.Schema
+	places  map[string]int // For each spelling of a name, its column.
+	text    []*infer.Plan  // For each column, how to read it from text, if it is in any.
+	formats map[*origin.File]format
+	// guessed means that some of the text has not been seen.
+	guessed bool
+	// chunkRows keeps a batch of short rows and many columns within the budget.
+	chunkRows int
+}
+
+func (s *survey) plan() (*plan, error) {
+	p := &plan{opener: s.opener, places: s.columns.spelled, text: s.columns.textPlans(), formats: s.formats, guessed: s.partial}
+	fields := make([]arrow.Field, len(s.columns.all))
+	width := 1
+	for i, col := range s.columns.all {
+		var err error
+		if fields[i], err = s.fieldOf(col, p.text[i]); err != nil {
+			return nil, err
+		}
+		fields[i].Name, width = col.name, width+build.Width(fields[i].Type)
+		if col.profile == nil {
+			continue
+		}
+		if odd, ok := col.profile.Oddity(); ok {
+			s.note(col.textFile.Name, fmt.Sprintf("%s is read as text because it holds %s (--type or --null overrules this)", cell.Name(col.name), odd))
+		}
+	}
+	p.schema, p.chunkRows = arrow.NewSchema(fields, nil), max(1, 3*s.budget.chunk/width)
+	return p, nil
+}
+
+// fieldOf returns the type in which a column is delivered: the one that it has in every file, or else one in table form
+// that holds the values of all.
+func (s *survey) fieldOf(col *inputColumn, text *infer.Plan) (arrow.Field, error) {
+	switch {
+	case len(col.stored) == 0:
+		return text.Field, nil
+	case len(col.stored) == 1 && len(col.files) == len(s.formats):
+		return col.stored[0].Field, nil
+	}
+	offers := col.stored
+	if text != nil && (col.profile.Declared() || col.profile.HasValues()) {
+		offers = append([]storedField{{text.Field, col.textFile}}, offers...)
+	}
+	field, err := unifyAll(col.name, offers)
+	if declared := s.declared(col.name); declared.Type != nil && (err != nil || s.lossy(col.name)) {
+		field, err = declared, nil
+	}
+	field.Nullable = true
+	return field, err
+}
+
+func unifyAll(name string, offers []storedField) (arrow.Field, error) {
+	united := arrow.Field{Name: name, Type: arrow.Null}
+	for _, offer := range offers {
+		offered, err := layout.TypeOf(offer.Field)
+		if err != nil {
+			return united, inFile(offer.file, err)
+		}
+		next, ok := unify(united, offer.Field)
+		if !ok {
+			before, _ := layout.TypeOf(united)
+			return united, snapshot.Errorf(snapshot.ErrRejected, "%s: %s is %s, but in the files before it %s",
+				offer.file.Name, cell.Name(name), cell.TypeName(offered), cell.TypeName(before)).
+				WithHint("Export the files alike, or name one type for the column with --type.")
+		}
+		united = next
+	}
+	return tableForm(united)
+}

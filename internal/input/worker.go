@@ -1,0 +1,202 @@
+package input
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/onceberg/onceberg/internal/input/build"
+	"github.com/onceberg/onceberg/internal/input/infer"
+	"github.com/onceberg/onceberg/internal/input/record"
+	"github.com/onceberg/onceberg/internal/recycle"
+	"github.com/onceberg/onceberg/internal/take"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// worker makes one batch at a time, and keeps its memory from each to the next.
+type worker struct {
+	plan      *plan
+	keepGoing bool
+
+	context  build.Context
+	builders []*build.Column // By column of the schema, made when first needed.
+	block    record.Block
+	places   []int // For each of the block's names, its column.
+	used     []bool
+	fields   []arrow.Field // For each column, what its array is before any cast.
+	part     *part
+}
+
+// errStop ends a chunk after the block that has its first bad row.
+var errStop = errors.New("stopped at a bad row")
+
+func errChanged() *snapshot.Error {
+	return snapshot.Errorf(snapshot.ErrRejected, "the columns changed while the input was being read").
+		WithHint("Wait until the input is complete.")
+}
+
+func (w *worker) start(f *openFile) {
+	if w.builders == nil {
+		w.context = build.Context{Observer: infer.Observer{Rules: &w.plan.rules}, Guessed: w.plan.guessed, Zone: w.plan.request.Zone}
+		w.builders, w.used = make([]*build.Column, len(w.plan.text)), make([]bool, len(w.plan.text))
+		w.fields = make([]arrow.Field, len(w.plan.text))
+	}
+	w.context.Locale, w.context.JSON = f.locale, f.format == formatJSON
+	w.places, w.part = w.places[:0], &part{file: f}
+	clear(w.used)
+}
+
+func (w *worker) builder(place int) *build.Column {
+	if w.builders[place] == nil {
+		w.builders[place] = build.NewColumn(&w.context, w.plan.text[place])
+	}
+	return w.builders[place]
+}
+
+// parse turns a chunk of text into a batch.
+func (w *worker) parse(f *openFile, chunk record.Chunk) (*part, error) {
+	w.start(f)
+	err := f.syntax.Parse(chunk, &w.block, func(block *record.Block) error { return w.addBlock(block, chunk.Most) })
+	if err != nil && !errors.Is(err, errStop) {
+		w.builders = nil
+		return nil, inFile(f.File, err)
+	}
+	if w.block.Blank > 0 {
+		w.plan.note(f.Name, "rows of nothing but delimiters are skipped (--keep-blank-rows reads them as nulls)")
+	}
+	arrays := make([]arrow.Array, len(w.builders))
+	for _, place := range w.places {
+		arrays[place], w.fields[place] = w.builders[place].Finish(), w.plan.text[place].Field
+	}
+	return w.finish(arrays)
+}
+
+func (w *worker) addBlock(block *record.Block, mostRows int) error {
+	first := w.part.lines.rows
+	for _, name := range block.Names[len(w.places):] {
+		place, ok := w.plan.places[name]
+		switch known := ok && w.plan.text[place] != nil; {
+		case !known && w.plan.guessed:
+			return build.ErrWrongGuess
+		case !known:
+			return errChanged()
+		case w.used[place]:
+			return twoNames(name)
+		}
+		w.places, w.used[place] = append(w.places, place), true
+		w.builder(place).Reserve(mostRows)
+		w.builder(place).AppendNulls(int(first))
+	}
+	w.part.lines.add(block.Lines)
+	var bad []error // For each row of the block, its first.
+	misled := false
+	for i, place := range w.places {
+		w.builders[place].Append(block.Data, block.Column(i), func(row int, err error) bool {
+			if bad == nil {
+				bad = make([]error, len(block.Lines))
+			}
+			if bad[row] == nil {
+				bad[row] = err
+			}
+			misled = misled || errors.Is(err, build.ErrWrongGuess)
+			return !misled
+		})
+		if misled {
+			return build.ErrWrongGuess
+		}
+	}
+	for row, err := range bad {
+		if err != nil {
+			w.part.bad = append(w.part.bad, badRow{first + int64(row), err})
+		}
+	}
+	if bad != nil && !w.keepGoing {
+		return errStop
+	}
+	return nil
+}
+
+// align gives a batch of a Parquet or Arrow file the columns of the whole input.
+func (w *worker) align(f *openFile, batch arrow.RecordBatch) (*part, error) {
+	w.start(f)
+	w.part.lines.rows = batch.NumRows()
+	arrays := make([]arrow.Array, len(w.builders))
+	for i, values := range batch.Columns() {
+		place, ok := w.plan.places[batch.ColumnName(i)]
+		if !ok || arrays[place] != nil {
+			release(arrays)
+			return nil, at(f.Name, errChanged())
+		}
+		values.Retain()
+		arrays[place], w.fields[place] = values, batch.Schema().Field(i)
+	}
+	return w.finish(arrays)
+}
+
+// finish adds the columns of the file's folders and those that it lacks, and takes the arrays over.
+func (w *worker) finish(arrays []arrow.Array) (*part, error) {
+	defer release(arrays)
+	rows := int(w.part.lines.rows)
+	if err := w.addPartitions(arrays, rows); err != nil {
+		w.builders = nil
+		return nil, inFile(w.part.file.File, err)
+	}
+	for place, values := range arrays {
+		field := w.plan.schema.Field(place)
+		switch {
+		case values != nil && arrow.TypeEqual(values.DataType(), field.Type):
+			continue
+		case values == nil || values.NullN() == rows:
+			release(arrays[place : place+1])
+			arrays[place] = array.MakeArrayOfNull(recycle.Allocator, field.Type, rows)
+			continue
+		}
+		converted, err := w.plan.cast(values, w.fields[place], field, func(row int64, err error) { w.part.bad = append(w.part.bad, badRow{row, err}) })
+		if err != nil {
+			return nil, inFile(w.part.file.File, err)
+		}
+		values.Release()
+		arrays[place] = converted
+	}
+	slices.SortStableFunc(w.part.bad, func(a, b badRow) int { return int(a.row - b.row) })
+	w.part.batch = array.NewRecordBatch(w.plan.schema, arrays, int64(rows))
+	return w.part, nil
+}
+
+// addPartitions fills the columns that the file's folders give and that the file does not have itself.
+func (w *worker) addPartitions(arrays []arrow.Array, rows int) error {
+	w.context.Locale, w.context.JSON = infer.Plain, false
+	for _, p := range w.plan.partitionsOf(w.part.file.File) {
+		place, ok := w.plan.places[p.Key]
+		if !ok || arrays[place] != nil || rows == 0 {
+			continue
+		}
+		if err := w.builder(place).AppendValue(partitionValue(p)); err != nil {
+			return err
+		}
+		one := w.builder(place).Finish()
+		arrays[place], w.fields[place] = repeat(one, rows), w.plan.text[place].Field
+		one.Release()
+	}
+	return nil
+}
+
+// repeat returns an array that has the one value of another in every row.
+func repeat(one arrow.Array, rows int) arrow.Array {
+	batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Type: one.DataType(), Nullable: true}}, nil), []arrow.Array{one}, 1)
+	defer batch.Release()
+	repeated := take.Rows(batch, make([]int32, rows))
+	defer repeated.Release()
+	repeated.Column(0).Retain()
+	return repeated.Column(0)
+}
+
+func release(arrays []arrow.Array) {
+	for _, values := range arrays {
+		if values != nil {
+			values.Release()
+		}
+	}
+}
