@@ -1,0 +1,87 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/onceberg/onceberg/internal/digest"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Entry is one commit of a run.
+type Entry struct {
+	// ID is the run ID as StoredID gives it.
+	ID       string
+	Mode     snapshot.Mode
+	Interval snapshot.Interval
+	Scope    map[string]string
+	// Days holds the run's rows, for a dynamic run (exactly) or one with no interval (at least).
+	Days DaySet
+	// Touched is at least the days from which a merge removed rows.
+	Touched DaySet
+
+	Digest digest.Sum
+	Recipe Recipe
+	Rows   int64
+
+	SnapshotID  int64
+	Sequence    int64
+	CommittedAt time.Time
+	BackfillID  string
+	// Overwrites says that the entry took the place of the earlier ones with its ID.
+	Overwrites bool
+
+	// RolledBack says that main's history jumps over the entry.
+	RolledBack bool
+	// RevertedIn is the sequence number of the snapshot that took the rows out again, or 0.
+	RevertedIn int64
+	// RevertRolledBack says that main's history jumps over that snapshot.
+	RevertRolledBack bool
+	// UndoneBy is the snapshot that undid the entry. It is 0 if another engine did.
+	UndoneBy int64
+	UndoneAt time.Time
+}
+
+// Undone reports whether the entry was rolled back or reverted.
+func (e Entry) Undone() bool { return e.RolledBack || (e.RevertedIn != 0 && !e.RevertRolledBack) }
+
+// Replaces reports whether the entry removed every earlier row in what it owns.
+func (e Entry) Replaces() bool { return e.Mode == snapshot.Replace || e.Mode == snapshot.Dynamic }
+
+// Extent returns the intervals that hold the entry's rows. Nil means that they may be anywhere.
+func (e Entry) Extent() []snapshot.Interval {
+	if e.Mode != snapshot.Dynamic && !e.Interval.IsZero() {
+		return []snapshot.Interval{e.Interval}
+	}
+	return e.Days.Intervals()
+}
+
+// Recipe is how a run's rows were chosen and hashed, so that a retry can be treated the same way.
+type Recipe struct {
+	SchemaID int
+	Hash     digest.Recipe
+	Dedupe   bool
+	Key      []int
+	LatestBy int
+}
+
+// HashKey is equal for two recipes that give the same rows the same digest.
+func (r Recipe) HashKey() string { return fmt.Sprint(r.Hash.Ignored, r.Hash.Float32) }
+
+const (
+	longestStoredID = 40
+	storedIDPrefix  = 16
+)
+
+// StoredID returns id as the ledger keeps it: whole if it is short, and otherwise its start, "~" and a hash.
+// A stored ID is its own stored form.
+func StoredID(id string) string {
+	if len(id) <= longestStoredID {
+		return id
+	}
+	hash := sha256.Sum256([]byte(id))
+	return strings.ToValidUTF8(id[:storedIDPrefix], "") + "~" + base64.RawURLEncoding.EncodeToString(hash[:16])
+}
