@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/onceberg/onceberg/catalog"
+	_ "github.com/onceberg/onceberg/internal/faststart" // The writers below start as the binary does.
 	"github.com/onceberg/onceberg/internal/testcatalog"
 )
 
