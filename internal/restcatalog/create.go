@@ -34,10 +34,11 @@ func (c *Catalog) DraftTable(ctx context.Context, definition metastore.Definitio
 		"name": c.id.Table, "schema": preview.Metadata.CurrentSchema(), "partition-spec": &spec,
 		"properties": properties, "stage-create": true,
 	}
+	if err := c.ensureNamespace(ctx, s); err != nil {
+		return nil, err
+	}
 	var reply tableReply
-	err = c.inNamespace(ctx, s, func() error {
-		return c.client.call(ctx, http.MethodPost, s.namespace+"/tables", request, &reply)
-	})
+	err = c.client.call(ctx, http.MethodPost, s.namespace+"/tables", request, &reply)
 	if statusOf(err) == http.StatusConflict {
 		return c.doomedDraft(ctx, definition, err)
 	}
@@ -70,27 +71,27 @@ func (c *Catalog) RegisterTable(ctx context.Context, state *metastore.State) err
 		return err
 	}
 	request := map[string]string{"name": c.id.Table, "metadata-location": state.MetadataLocation}
-	return c.inNamespace(ctx, s, func() error { return c.client.callOnce(ctx, s.namespace+"/register", request, nil) })
+	if err := c.ensureNamespace(ctx, s); err != nil {
+		return err
+	}
+	return c.client.callOnce(ctx, s.namespace+"/register", request, nil)
 }
 
-// inNamespace makes a request, and if the namespace turns out to be missing, makes that and the request again.
-func (c *Catalog) inNamespace(ctx context.Context, s *session, request func() error) error {
-	err := request()
-	if statusOf(err) == 0 || statusOf(err) == http.StatusConflict {
-		return err
+// ensureNamespace makes the table's namespace if it is missing. It asks first, since some servers stage a table in
+// a missing namespace and fail only at the commit.
+func (c *Catalog) ensureNamespace(ctx context.Context, s *session) error {
+	if statusOf(c.client.call(ctx, http.MethodGet, s.namespace, nil, nil)) != http.StatusNotFound {
+		return nil // The user may have no right to look. Any real failure will show in the next request.
 	}
-	// Not every server says 404 when it is the namespace that it lacks.
-	if statusOf(err) != http.StatusNotFound && statusOf(c.client.call(ctx, http.MethodGet, s.namespace, nil, nil)) != http.StatusNotFound {
-		return err
-	}
+	var err error
 	for depth := range c.id.Namespace {
 		namespace := map[string]any{"namespace": c.id.Namespace[:depth+1], "properties": struct{}{}}
 		err = c.client.call(ctx, http.MethodPost, s.namespaces, namespace, nil) // Only the last level matters.
 	}
-	if err != nil && statusOf(err) != http.StatusConflict {
-		return err
+	if statusOf(err) == http.StatusConflict {
+		return nil
 	}
-	return request()
+	return err
 }
 
 // creation returns the updates that build a staged table from nothing.

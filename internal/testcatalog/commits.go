@@ -66,7 +66,7 @@ func LandSnapshot(ctx context.Context, catalog metastore.Catalog, id int64) (*me
 func NewSnapshot(metadata table.Metadata, id int64, parent *int64, sequence int64) *table.Snapshot {
 	return &table.Snapshot{
 		SnapshotID: id, ParentSnapshotID: parent, SequenceNumber: sequence, TimestampMs: time.Now().UnixMilli(),
-		ManifestList: fmt.Sprintf("%s/metadata/snap-%d.avro", metadata.Location(), id),
+		ManifestList: fmt.Sprintf("%s/metadata/snap-%d-0-%s.avro", metadata.Location(), id, metadata.TableUUID()),
 		Summary:      &table.Summary{Operation: table.OpAppend, Properties: map[string]string{}},
 	}
 }
