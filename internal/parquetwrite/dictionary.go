@@ -18,16 +18,16 @@ type dictionary struct {
 
 // newTable replaces the table with an empty one that has room to spare, and returns the shift from a hash to a slot.
 func (d *dictionary) newTable() uint {
-	size := max(64, 4*len(d.table))
+	size := max(256, 4*len(d.table))
 	if size > 1<<16 {
 		size /= 2
 	}
 	release(&d.table)
 	clear(resize(&d.table, size))
-	return d.shift()
+	return shiftFor(d.table)
 }
 
-func (d *dictionary) shift() uint { return uint(64 - bits.TrailingZeros(uint(len(d.table)))) }
+func shiftFor(table []int32) uint { return uint(64-bits.TrailingZeros(uint(len(table)))) & 63 }
 
 func (d *dictionary) crowded() bool { return 8*d.count >= 3*len(d.table) }
 
@@ -44,7 +44,7 @@ func (d *dictionary) warm(w *worker, count int) {
 	const cacheLine = 64
 	var sum byte
 	for _, part := range [][]byte{view[byte](d.table), view[byte](d.keys), view[byte](d.starts), view[byte](d.ends), d.page} {
-		if len(part) > 2*count*cacheLine {
+		if len(part) > count*cacheLine/2 {
 			continue
 		}
 		for i := 0; i < len(part); i += cacheLine {

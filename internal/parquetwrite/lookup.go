@@ -3,14 +3,12 @@ package parquetwrite
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/zeebo/xxh3"
 )
 
-// A large dictionary is not in the nearest cache, and a loop that probes for one value after another waits for each
-// miss in turn. So values are looked up in passes that have no branch to mispredict, whose misses overlap: one reads
-// every value's first slot, and the next checks those guesses. Only the values left over are probed for.
+// Most values are in the first slot that their hash names. A loop small enough to stay in registers settles those,
+// and only the ones that it misses are probed for.
 
 // Odd constants whose products spread the bits of a value.
 const (
@@ -20,11 +18,23 @@ const (
 
 func hashNumber(v uint64) uint64 { return (v ^ v>>29) * mixA }
 
-func oneIf(condition bool) int {
-	if condition {
-		return 1
+// guessNumbers sets out for the values that are in their first slot, and appends the places of the others to missed.
+//
+//go:noinline
+func guessNumbers[T uint32 | uint64](values, known []T, table, out []int32, missed *[]int32) {
+	out, shift := out[:len(values)], shiftFor(table)
+	for i, v := range values {
+		index := table[hashNumber(uint64(v))>>shift] - 1
+		if out[i] = index; uint(index) >= uint(len(known)) || known[index] != v {
+			miss(missed, i)
+		}
 	}
-	return 0
+}
+
+// miss is append with no call to grow, which would push a loop's variables out of registers.
+func miss(missed *[]int32, i int) {
+	*missed = (*missed)[:len(*missed)+1]
+	(*missed)[len(*missed)-1] = int32(i)
 }
 
 // indexNumbers sets each of out to the index of its value.
@@ -33,17 +43,10 @@ func indexNumbers[T uint32 | uint64](w *worker, d *dictionary, values []T, out [
 	if d.table == nil {
 		d.newTable()
 	}
-	known, table, shift := view[T](d.page), d.table, d.shift()&63
-	out, missed := out[:len(values)], resize(&w.missed, len(values))
-	for i, v := range values {
-		out[i] = max(table[hashNumber(uint64(v))>>shift]-1, 0)
-	}
-	count := 0
-	for i, v := range values {
-		missed[count] = int32(i)
-		count += oneIf(len(known) == 0 || known[out[i]] != v)
-	}
-	for _, i := range missed[:count] {
+	known, table, shift := view[T](d.page), d.table, shiftFor(d.table)
+	w.missed = reserve(w.missed[:0], len(values))
+	guessNumbers(values, known, table, out, &w.missed)
+	for _, i := range w.missed {
 		v := values[i]
 		slot := hashNumber(uint64(v)) >> shift
 		for table[slot] != 0 && known[table[slot]-1] != v {
@@ -58,7 +61,7 @@ func indexNumbers[T uint32 | uint64](w *worker, d *dictionary, values []T, out [
 		out[i], known = int32(d.count), append(known, v)
 		d.count++
 		if table[slot] = int32(d.count); d.crowded() {
-			shift = d.newTable() & 63
+			shift = d.newTable()
 			table = d.table
 			for index, v := range known {
 				d.place(hashNumber(uint64(v))>>shift, index)
@@ -79,77 +82,60 @@ var keyMasks = func() (masks [16][2]uint64) {
 	return masks
 }()
 
-func hashKey(key *[2]uint64) uint64 {
-	upper, lower := bits.Mul64(key[0]^mixA, key[1]^mixB)
-	return (upper ^ lower) * mixA
+func hashKey(low, high uint64) uint64 { return hashNumber(low + high*mixB) }
+
+func shortKey(padded *[16]byte, length int) (low, high uint64) {
+	mask := &keyMasks[length&15]
+	return binary.LittleEndian.Uint64(padded[:]) & mask[0], binary.LittleEndian.Uint64(padded[8:])&mask[1] | uint64(length)<<56
 }
 
-// keysOf also reports whether any of the values is long.
-func (w *worker) keysOf(values spans) (keys [][2]uint64, long bool) {
-	keys = resize(&w.keys, len(values.starts))
-	data, starts, ends := values.data, values.starts[:len(keys)], values.ends[:len(keys)]
-	var padded [16]byte
-	for i := range keys {
-		start, length := int(starts[i]), int(ends[i]-starts[i])
-		value := data[start:]
-		if length >= 16 {
-			keys[i], long = [2]uint64{xxh3.Hash(value[:length]), longKey}, true
-			continue
-		}
-		if len(value) < 16 {
-			copy(padded[:], value)
-			value = padded[:]
-		}
-		key, mask := &keys[i], &keyMasks[length&15]
-		key[1] = binary.LittleEndian.Uint64(value[8:16])&mask[1] | uint64(length)<<56
-		key[0] = binary.LittleEndian.Uint64(value) & mask[0]
+func keyOf(value []byte) (low, high uint64) {
+	if len(value) >= 16 {
+		return xxh3.Hash(value), longKey
 	}
-	return keys, long
+	var padded [16]byte
+	copy(padded[:], value)
+	return shortKey(&padded, len(value))
+}
+
+// guessBytes is guessNumbers for short byte arrays.
+//
+//go:noinline
+func guessBytes(values *spans, known [][2]uint64, table, out []int32, missed *[]int32) {
+	starts, ends, shift := values.starts[:len(out)], values.ends[:len(out)], shiftFor(table)
+	for i := range out {
+		start, length := int(starts[i]), int(ends[i]-starts[i])
+		if length < 16 && start+16 <= len(values.data) {
+			low, high := shortKey((*[16]byte)(values.data[start:start+16]), length)
+			index := table[hashKey(low, high)>>shift] - 1
+			if out[i] = index; uint(index) < uint(len(known)) && known[index][0] == low && known[index][1] == high {
+				continue
+			}
+		}
+		miss(missed, i)
+	}
 }
 
 // indexBytes sets each of out to the index of its value, and adds the new ones after a length of prefix bytes.
 func (d *dictionary) indexBytes(w *worker, values spans, prefix int, out []int32) {
-	keys, long := w.keysOf(values)
-	if d.seen += len(keys); d.table == nil {
+	if d.seen += len(out); d.table == nil {
 		d.newTable()
-		d.probe(&keys[0], values.at(0), prefix)
 	}
-	known, table, shift := d.keys, d.table, d.shift()&63
-	out, missed := out[:len(keys)], resize(&w.missed, len(keys))
-	for i := range keys {
-		out[i] = max(table[hashKey(&keys[i])>>shift]-1, 0)
+	w.missed = reserve(w.missed[:0], len(out))
+	guessBytes(&values, d.keys, d.table, out, &w.missed)
+	// Hashing them all first leaves a loop in which the processor can overlap its waits for memory.
+	keys := resize(&w.keys, len(w.missed))
+	for at, i := range w.missed {
+		keys[at][0], keys[at][1] = keyOf(values.at(int(i)))
 	}
-	count := 0
-	for i := range keys {
-		key, guess := &keys[i], &known[out[i]]
-		missed[count] = int32(i)
-		count += oneIf((key[0]^guess[0])|(key[1]^guess[1]) != 0)
-	}
-	for _, i := range missed[:count] {
-		out[i] = d.probe(&keys[i], values.at(int(i)), prefix)
-	}
-	if long {
-		d.confirm(w, keys, values, prefix, out)
-	}
-}
-
-// confirm compares the bytes of long values, since two may have one hash.
-func (d *dictionary) confirm(w *worker, keys [][2]uint64, values spans, prefix int, out []int32) {
-	starts := resize(&w.missed, len(out))
-	for i, index := range out {
-		starts[i] = d.starts[index]
-		w.fetched += d.page[max(starts[i]-1, 0)] + d.page[max(d.ends[index]-1, 0)]
-	}
-	for i, index := range out {
-		if keys[i][1] == longKey && !bytes.Equal(d.page[starts[i]:d.ends[index]], values.at(i)) {
-			out[i] = d.probe(&keys[i], values.at(i), prefix)
-		}
+	for at, i := range w.missed {
+		out[i] = d.probe(&keys[at], values.at(int(i)), prefix)
 	}
 }
 
 // probe returns the index of value, which it adds if it is new.
 func (d *dictionary) probe(key *[2]uint64, value []byte, prefix int) int32 {
-	slot := hashKey(key) >> d.shift()
+	slot := hashKey(key[0], key[1]) >> shiftFor(d.table)
 	for ; d.table[slot] != 0; slot = (slot + 1) & uint64(len(d.table)-1) {
 		index := d.table[slot] - 1
 		if d.keys[index] == *key && (key[1] != longKey || bytes.Equal(d.page[d.starts[index]:d.ends[index]], value)) {
@@ -168,8 +154,8 @@ func (d *dictionary) probe(key *[2]uint64, value []byte, prefix int) int32 {
 	d.count++
 	if d.table[slot] = int32(d.count); d.crowded() {
 		shift := d.newTable()
-		for index := range d.keys {
-			d.place(hashKey(&d.keys[index])>>shift, index)
+		for index, key := range d.keys {
+			d.place(hashKey(key[0], key[1])>>shift, index)
 		}
 	}
 	return int32(d.count - 1)
