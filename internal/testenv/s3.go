@@ -1,11 +1,13 @@
 package testenv
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -19,6 +21,8 @@ type S3 struct {
 	Endpoint, Bucket, AccessKey, SecretKey, Region string
 	// Real is false for the in-process server, which does not check keys.
 	Real bool
+
+	backend *s3mem.Backend
 }
 
 // NewS3 returns a fresh bucket: on the server that ONCEBERG_TEST_S3 names, or else in this process.
@@ -45,7 +49,16 @@ func NewFakeS3(t testing.TB) S3 {
 	}
 	server := httptest.NewServer(gofakes3.New(backend, gofakes3.WithoutVersioning()).Server())
 	t.Cleanup(server.Close)
-	return S3{Endpoint: server.URL, Bucket: name, AccessKey: AccessKey, SecretKey: SecretKey, Region: Region}
+	return S3{Endpoint: server.URL, Bucket: name, AccessKey: AccessKey, SecretKey: SecretKey, Region: Region, backend: backend}
+}
+
+// Seed stores an object without a request, for tests that need thousands. The bucket must come from NewFakeS3.
+func (s S3) Seed(t testing.TB, key string, data []byte) {
+	t.Helper()
+	headers := map[string]string{"Last-Modified": time.Now().UTC().Format(http.TimeFormat)}
+	if _, err := s.backend.PutObject(s.Bucket, key, headers, bytes.NewReader(data), int64(len(data)), nil); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // URL returns the location of key in the bucket.
