@@ -16,6 +16,7 @@ const (
 	fileMagic       = "ARROW1"
 	continuation    = 0xffffffff
 	maxMetadataSize = 64 << 20
+	maxPadding      = 128
 )
 
 // messageSource gives the dictionaries and batches that follow the schema.
@@ -209,17 +210,19 @@ func (s *fileSource) decodeFooter(encoded []byte, dataEnd int64) (_ table, err e
 		return table{}, damaged("its footer has no schema")
 	}
 	s.blocks = append(footer.int64s(2, 3), footer.int64s(3, 3)...)
-	var covered int64
+	var covered, last int64
 	for block := s.blocks; len(block) > 0; block = block[3:] {
 		block[1] = int64(int32(block[1])) // The rest is padding.
-		if !isCount(block[0]) || !isCount(block[1]) || !isCount(block[2]) || block[0]+block[1]+block[2] > dataEnd {
+		end := block[0] + block[1] + block[2]
+		if covered += block[1] + block[2]; !isCount(block[0]) || !isCount(block[1]) || !isCount(block[2]) || max(end, covered) > dataEnd {
 			return table{}, damaged("a batch lies outside the file")
 		}
-		covered += block[1] + block[2]
+		last = max(last, end)
 	}
-	// Two files that were joined end to end would read as the last one's index over the first one's rows.
-	if slack := 2*int64(len(encoded)) + 64<<10; covered > dataEnd || dataEnd-covered > slack+64*int64(len(s.blocks)) {
-		return table{}, damaged("its footer does not account for its bytes")
+	// Two files that were joined end to end would read as the second one's index over the first one's rows.
+	// Only an end marker and padding come between the last batch and the footer.
+	if len(s.blocks) > 0 && dataEnd-last > maxPadding {
+		return table{}, damaged("its footer does not account for all its bytes")
 	}
 	return encodedSchema, nil
 }
