@@ -108,24 +108,18 @@ func TestACopyOfATableCanBeReadButNotWrittenOrCleaned(t *testing.T) {
 }
 
 func TestAStoreThatIgnoresTheConditionIsReadButNeverWritten(t *testing.T) {
-	stores := map[string]func(*http.Request) testcatalog.Fault{
-		"ignores": func(request *http.Request) testcatalog.Fault {
-			request.Header.Del("If-None-Match")
-			return testcatalog.Fault{}
-		},
-		"rejects": func(request *http.Request) (fault testcatalog.Fault) {
-			if request.Header.Get("If-None-Match") != "" {
-				fault.Status = http.StatusNotImplemented
-			}
-			return fault
-		},
-	}
-	for name, hook := range stores {
+	for name, status := range map[string]int{"ignores": 0, "rejects": http.StatusNotImplemented} {
 		t.Run(name, func(t *testing.T) {
 			bucket := testenv.NewFakeS3(t) // A real server would notice that a signed header is gone.
 			home, proxy := testcatalog.Home{Properties: bucket.Properties()}.Proxied(t)
 			land(t, open(t, bucket.URL("old"), bucket.Properties()), 1)
-			proxy.SetHook(hook)
+			proxy.SetHook(func(request *http.Request) testcatalog.Fault {
+				if request.Header.Get("If-None-Match") == "" {
+					return testcatalog.Fault{}
+				}
+				request.Header.Del("If-None-Match")
+				return testcatalog.Fault{Status: status}
+			})
 			for _, name := range []string{"old", "new"} {
 				_, err := testcatalog.LandSnapshot(t.Context(), open(t, bucket.URL(name), home.Properties), 2)
 				wantRefusal(t, err, "If-None-Match")

@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"regexp"
 	"sync/atomic"
 
+	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 	"github.com/klauspost/compress/gzip"
 
@@ -26,7 +28,11 @@ type file struct {
 
 // Encode returns the content of a metadata file.
 func (c *Codec) Encode(metadata table.Metadata) ([]byte, error) {
-	data, err := json.Marshal(metadata)
+	marshal := func() ([]byte, error) { return json.Marshal(metadata) }
+	if direct, ok := metadata.(json.Marshaler); ok {
+		marshal = direct.MarshalJSON // json.Marshal would go over the whole result once more.
+	}
+	data, err := marshal()
 	if err != nil {
 		return nil, metastore.Permanent(err)
 	}
@@ -64,5 +70,23 @@ func Parse(data []byte) (table.Metadata, error) {
 			return nil, err
 		}
 	}
+	if metadata, ok := parseOwn(data); ok {
+		return metadata, nil
+	}
 	return table.ParseMetadataBytes(data)
+}
+
+// ownStart is how Encode begins a file of format v2.
+var ownStart = regexp.MustCompile(`^\{"last-sequence-number":\d+,"format-version":2,`)
+
+// parseOwn decodes and validates a file that Encode wrote. It leaves out the passes in which the general parser
+// finds the format and mends what old writers omitted, which take a third of its time.
+func parseOwn(data []byte) (table.Metadata, bool) {
+	if !ownStart.Match(data[:min(len(data), 64)]) {
+		return nil, false
+	}
+	// iceberg-go does not export the type, so a blank table provides a value to decode into.
+	metadata, err := table.NewMetadata(iceberg.NewSchema(0), nil, table.UnsortedSortOrder, "", nil)
+	decoder, ok := metadata.(json.Unmarshaler)
+	return metadata, err == nil && ok && metadata.Version() == 2 && decoder.UnmarshalJSON(data) == nil
 }

@@ -49,7 +49,7 @@ func CommitSnapshot(ctx context.Context, catalog metastore.Catalog, base *metast
 
 // LandSnapshot commits a snapshot with no files, creating the table if need be, however many races it loses.
 func LandSnapshot(ctx context.Context, catalog metastore.Catalog, id int64) (*metastore.State, error) {
-	for {
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		base, err := LoadOrDraft(ctx, catalog)
 		if err != nil {
 			return nil, err
@@ -58,7 +58,7 @@ func LandSnapshot(ctx context.Context, catalog metastore.Catalog, id int64) (*me
 		if !errors.Is(err, metastore.ErrLostRace) {
 			return state, err
 		}
-		time.Sleep(rand.N(100 * time.Millisecond))
+		time.Sleep(rand.N(pause))
 	}
 }
 
