@@ -16,7 +16,10 @@ const (
 	maxBatchRows  = 64 << 10
 	minBatchSize  = 64 << 10
 	maxBatchSize  = 8 << 20
-	minWindow     = 32 << 10
+	// However small the budget, a request to an object store should bring a page or more, if the columns are few.
+	minWindow   = 32 << 10
+	fairWindow  = 1 << 20
+	fairWindows = 16 << 20
 	// minAllowance leaves room for the page of the largest field, and for a copy of it.
 	minAllowance = 130 << 20
 )
@@ -119,7 +122,8 @@ func (f *File) newReaders(columns []int, o Options) ([]*columnReader, int64) {
 
 	batchSize := float64(min(max(o.Memory/8, minBatchSize), maxBatchSize))
 	batchRows := min(max(batchSize/rowSize, 1), maxBatchRows)
-	window := min(max(o.Memory/3/int64(max(len(leaves), 1)), minWindow), maxSpan)
+	count := int64(max(len(leaves), 1))
+	window := min(max(o.Memory/3/count, min(fairWindow, fairWindows/count), minWindow), maxSpan)
 	fetch := &fetcher{source: f.source, window: int(window), turns: make(chan struct{}, concurrentReads)}
 	chunks := fetch.plan(f.groups, leaves)
 	for _, reader := range readers {

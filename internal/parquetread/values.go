@@ -18,9 +18,14 @@ type values struct {
 	offsets []byte
 }
 
-// shortCopy is how many bytes are copied at once for a value that is no longer. A copy of a fixed size takes no call.
-// Pages and dictionaries are padded for it.
+// shortCopy is how many bytes are copied at once for a value that is no longer. Pages and dictionaries are padded for it.
 const shortCopy = 32
+
+// copyShort goes by halves, which compile to single moves where the whole would be a call.
+func copyShort(dst, src *[shortCopy]byte) {
+	*(*[16]byte)(dst[:16]) = [16]byte(src[:16])
+	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+}
 
 func newValues(width, count, bytes int) values {
 	v := values{width: width, data: recycle.Bytes(bytes + padding)[:0]}
@@ -78,7 +83,7 @@ func (v *values) appendPlain(src []byte, n, length int, convert converter) ([]by
 			data = v.data[:cap(v.data)]
 		}
 		if size <= shortCopy {
-			*(*[shortCopy]byte)(data[end:]) = [shortCopy]byte(src[at : at+shortCopy])
+			copyShort((*[shortCopy]byte)(data[end:]), (*[shortCopy]byte)(src[at:at+shortCopy]))
 		} else {
 			copy(data[end:], src[at:at+size])
 		}
@@ -155,7 +160,7 @@ func (v *values) gatherBytes(ends []int32, dictionary *values, longest int, inde
 		}
 		from, to := int(offsets[index]), int(offsets[int(index)+1])
 		if to-from <= shortCopy {
-			*(*[shortCopy]byte)(data[end:]) = [shortCopy]byte(entries[from : from+shortCopy])
+			copyShort((*[shortCopy]byte)(data[end:]), (*[shortCopy]byte)(entries[from:from+shortCopy]))
 		} else {
 			copy(data[end:], entries[from:to])
 		}
