@@ -1,0 +1,257 @@
+package layout
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"math"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
+)
+
+// scalar is a value in a form that sorts as the value does: a number, or else bytes. The zero scalar is unknown.
+type scalar struct {
+	known  bool
+	number int64
+	bytes  string
+}
+
+func numberScalar(n int64) scalar     { return scalar{known: true, number: n} }
+func bytesScalar(bytes string) scalar { return scalar{known: true, bytes: bytes} }
+
+func decimalScalar(n decimal128.Num) scalar {
+	return scalar{known: true, number: n.HighBits(), bytes: string(binary.BigEndian.AppendUint64(nil, n.LowBits()))}
+}
+
+func boolScalar(b bool) scalar {
+	if b {
+		return numberScalar(1)
+	}
+	return numberScalar(0)
+}
+
+func (s scalar) compare(other scalar) int {
+	return cmp.Or(cmp.Compare(s.number, other.number), strings.Compare(s.bytes, other.bytes))
+}
+
+// decodeScalar reads a bound in Iceberg's single-value form. It may date from before the column was widened.
+func decodeScalar(raw []byte, t iceberg.Type) scalar {
+	if raw == nil {
+		return scalar{}
+	}
+	switch t.(type) {
+	case iceberg.BooleanType:
+		if len(raw) == 1 {
+			return boolScalar(raw[0] != 0)
+		}
+	case iceberg.Int32Type, iceberg.Int64Type, iceberg.DateType, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType:
+		if len(raw) == 8 {
+			return numberScalar(int64(binary.LittleEndian.Uint64(raw)))
+		}
+		if len(raw) == 4 && !isTimestamp(t) {
+			return numberScalar(int64(int32(binary.LittleEndian.Uint32(raw))))
+		}
+	case iceberg.DecimalType:
+		if len(raw) > 0 && len(raw) <= 16 {
+			hi := int64(int8(raw[0]) >> 7)
+			lo := uint64(hi)
+			for _, b := range raw {
+				hi, lo = hi<<8|int64(lo>>56), lo<<8|uint64(b)
+			}
+			return decimalScalar(decimal128.New(hi, lo))
+		}
+	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType:
+		return bytesScalar(string(raw))
+	}
+	return scalar{}
+}
+
+// scalarOf reads a partition value of type t. Its Go type depends on whether the file was just built or was read from
+// a manifest, and on how that manifest's writer declared the field.
+func scalarOf(value any, t iceberg.Type) scalar {
+	switch v := value.(type) {
+	case iceberg.Decimal:
+		return decimalScalar(v.Val)
+	case iceberg.DecimalLiteral:
+		return decimalScalar(v.Val)
+	case decimal128.Num:
+		return decimalScalar(v)
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Bool:
+		return boolScalar(v.Bool())
+	case v.CanInt() && !is[iceberg.DecimalType](t) && v.Type() != reflect.TypeFor[time.Duration]():
+		return numberScalar(v.Int())
+	case v.Kind() == reflect.String && is[iceberg.UUIDType](t):
+		if id, err := uuid.Parse(v.String()); err == nil {
+			return bytesScalar(string(id[:]))
+		}
+	case v.Kind() == reflect.String:
+		return bytesScalar(v.String())
+	case (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Type().Elem() == reflect.TypeFor[byte]():
+		raw := make([]byte, v.Len())
+		reflect.Copy(reflect.ValueOf(raw), v)
+		return decodeScalar(raw, t)
+	}
+	return scalar{}
+}
+
+// extent is one thing that metadata tells about a column, in a file or in all the files of a manifest:
+// the transform of every value that is not null lies between lower and upper, both included.
+type extent struct {
+	transform    iceberg.Transform
+	lower, upper scalar
+	noNulls      bool
+	onlyNulls    bool
+}
+
+func isIdentity(transform iceberg.Transform) bool {
+	_, ok := transform.(iceberg.IdentityTransform)
+	return ok
+}
+
+// keepsTime reports whether a partition value stands for one stretch of time.
+func keepsTime(transform iceberg.Transform) bool {
+	switch transform.(type) {
+	case iceberg.IdentityTransform, iceberg.YearTransform, iceberg.MonthTransform, iceberg.DayTransform, iceberg.HourTransform:
+		return true
+	}
+	return false
+}
+
+// tells reports whether a partition field says anything about a column. Such a field is null just where the column is.
+func tells(partition iceberg.PartitionField, field iceberg.NestedField) bool {
+	if len(partition.SourceIDs) != 1 || partition.SourceID() != field.ID {
+		return false
+	}
+	switch partition.Transform.(type) {
+	case iceberg.BucketTransform, iceberg.TruncateTransform:
+		return true
+	}
+	return keepsTime(partition.Transform)
+}
+
+// sourceBounds returns the least and greatest value that a date or timestamp column may have. The transform must keep
+// time. Iceberg's transforms know no zone: they count in UTC, or on the wall clock for a timestamp without zone.
+func (e extent) sourceBounds(t iceberg.Type) (low, high int64) {
+	low, high = math.MinInt64, math.MaxInt64
+	if e.lower.known {
+		low = e.startOf(e.lower.number, t)
+	}
+	if e.upper.known && isIdentity(e.transform) {
+		high = e.upper.number
+	} else if e.upper.known {
+		if next := e.startOf(e.upper.number+1, t); next != math.MaxInt64 && next != math.MinInt64 {
+			high = next - 1
+		}
+	}
+	return low, high
+}
+
+func (e extent) startOf(n int64, t iceberg.Type) int64 {
+	const secondsPerDay = microsPerDay / microsPerSecond
+	switch e.transform.(type) {
+	case iceberg.IdentityTransform:
+		return n
+	case iceberg.HourTransform:
+		return n * microsPerHour
+	case iceberg.MonthTransform:
+		n = time.Date(1970, time.January+time.Month(n), 1, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+	case iceberg.YearTransform:
+		n = time.Date(1970+int(n), time.January, 1, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+	}
+	if isTimestamp(t) {
+		return midnight(n)
+	}
+	return n
+}
+
+// midnight returns the wall time at which a day starts, or the nearest that 64 bits hold.
+func midnight(day int64) int64 {
+	switch {
+	case day > math.MaxInt64/microsPerDay:
+		return math.MaxInt64
+	case day < math.MinInt64/microsPerDay:
+		return math.MinInt64
+	}
+	return day * microsPerDay
+}
+
+// fileFacts reads a data file's metadata no more than it must: iceberg-go copies a map each time it is asked for one.
+type fileFacts struct {
+	file   iceberg.DataFile
+	fields []iceberg.PartitionField
+
+	partition    map[int]any
+	hasMetrics   bool
+	lower, upper map[int][]byte
+	nulls        map[int]int64
+}
+
+// extents yields what the partition tells about a column, and then what the metrics do.
+func (f *fileFacts) extents(field iceberg.NestedField) iter.Seq[extent] {
+	return func(yield func(extent) bool) {
+		noNulls := field.Required
+		for _, partition := range f.fields {
+			if !tells(partition, field) {
+				continue
+			}
+			if f.partition == nil {
+				f.partition = f.file.Partition()
+			}
+			value, ok := f.partition[partition.FieldID]
+			if !ok {
+				continue
+			}
+			bound := scalarOf(value, partition.Transform.ResultType(field.Type))
+			noNulls = noNulls || bound.known
+			if !yield(extent{transform: partition.Transform, lower: bound, upper: bound, noNulls: bound.known, onlyNulls: value == nil}) {
+				return
+			}
+		}
+		yield(f.metrics(field, noNulls))
+	}
+}
+
+func (f *fileFacts) metrics(field iceberg.NestedField, noNulls bool) extent {
+	if !f.hasMetrics {
+		f.hasMetrics, f.lower, f.upper = true, f.file.LowerBoundValues(), f.file.UpperBoundValues()
+		f.nulls = f.file.NullValueCounts()
+	}
+	nulls, counted := f.nulls[field.ID]
+	return extent{
+		transform: iceberg.IdentityTransform{},
+		lower:     decodeScalar(f.lower[field.ID], field.Type),
+		upper:     decodeScalar(f.upper[field.ID], field.Type),
+		noNulls:   noNulls || counted && nulls == 0,
+		onlyNulls: counted && nulls == f.file.Count(),
+	}
+}
+
+// manifestExtents yields what a manifest's partition summaries tell about a column.
+func manifestExtents(summaries []iceberg.FieldSummary, partitions []iceberg.PartitionField, field iceberg.NestedField) iter.Seq[extent] {
+	return func(yield func(extent) bool) {
+		if len(summaries) != len(partitions) {
+			return
+		}
+		for i, partition := range partitions {
+			if !tells(partition, field) {
+				continue
+			}
+			summary, t := summaries[i], partition.Transform.ResultType(field.Type)
+			e := extent{transform: partition.Transform, noNulls: !summary.ContainsNull}
+			if summary.LowerBound != nil && summary.UpperBound != nil {
+				e.lower, e.upper = decodeScalar(*summary.LowerBound, t), decodeScalar(*summary.UpperBound, t)
+			}
+			e.onlyNulls = summary.ContainsNull && summary.LowerBound == nil && summary.UpperBound == nil
+			if !yield(e) {
+				return
+			}
+		}
+	}
+}
