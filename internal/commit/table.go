@@ -1,0 +1,121 @@
+// Package commit is the commit loop, for one change or several. It is the only caller of CommitTable.
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/onceberg/onceberg/internal/manifest"
+	"github.com/onceberg/onceberg/internal/metastore"
+	"github.com/onceberg/onceberg/internal/scratch"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Table is a table for the length of one verb. It is safe for concurrent use.
+type Table struct {
+	Name   string
+	Logger *slog.Logger
+
+	catalog metastore.Catalog
+	cache   manifest.Cache
+	latest  atomic.Pointer[View]
+	scratch *scratch.Space
+}
+
+// Open starts work on a table. In a dry run, files go to temporary space and no commit is sent.
+func Open(handle *metastore.Handle, dryRun bool) *Table {
+	t := &Table{Name: handle.Catalog().Name(), Logger: handle.Logger(), catalog: handle.Catalog()}
+	if dryRun {
+		t.scratch = &scratch.Space{}
+	}
+	return t
+}
+
+// Close frees what a dry run wrote.
+func (t *Table) Close() {
+	if t.DryRun() {
+		t.scratch.Close()
+	}
+}
+
+// DryRun reports whether the table is left as it is.
+func (t *Table) DryRun() bool { return t.scratch != nil }
+
+// Catalog returns the table's catalog.
+func (t *Table) Catalog() metastore.Catalog { return t.catalog }
+
+// Load returns the table as it is now. The error for a missing one matches metastore.ErrNoTable and snapshot.ErrNotFound.
+func (t *Table) Load(ctx context.Context) (*View, error) {
+	state, err := t.catalog.LoadTable(ctx)
+	if errors.Is(err, metastore.ErrNoTable) {
+		return nil, snapshot.Errorf(snapshot.ErrNotFound, "%w: %s", metastore.ErrNoTable, t.Name).
+			WithHint("Check the name. The first write creates a table, unless it has --must-exist.")
+	} else if err != nil {
+		return nil, err
+	}
+	return t.view(state)
+}
+
+// LoadWritable is Load for a verb that changes the table.
+func (t *Table) LoadWritable(ctx context.Context) (*View, error) {
+	view, err := t.Load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if version := view.Metadata.Version(); version != 2 {
+		return nil, snapshot.Errorf(snapshot.ErrRefused, "%s is in Iceberg format v%d, and onceberg writes only v2", t.Name, version).
+			WithHint("Write to a v2 table. Another engine can upgrade a v1 table: set its property format-version to 2.")
+	}
+	if keeper, ok := t.catalog.(metastore.Keeper); ok {
+		if err := keeper.CheckWritable(ctx, view.State); err != nil {
+			return nil, err
+		}
+	}
+	return view, nil
+}
+
+// Draft returns a table that the first commit on it will create.
+func (t *Table) Draft(ctx context.Context, definition metastore.Definition) (*View, error) {
+	definition.Preview = t.DryRun()
+	state, err := t.catalog.DraftTable(ctx, definition)
+	if err != nil {
+		return nil, err
+	}
+	return t.view(state)
+}
+
+// RepairHint mends the version hint that a writer may have died before updating. Only other readers need the hint,
+// so a failure is logged and no more.
+func (t *Table) RepairHint(ctx context.Context, view *View) {
+	if keeper, ok := t.catalog.(metastore.Keeper); ok && !t.DryRun() && view != nil && !view.IsDraft() {
+		if err := keeper.RepairHint(ctx, view.State); err != nil {
+			t.Logger.WarnContext(ctx, "cannot repair the version hint", "error", err)
+		}
+	}
+}
+
+func (t *Table) view(state *metastore.State) (*View, error) {
+	if latest := t.latest.Load(); latest != nil && !state.IsDraft() && latest.MetadataLocation == state.MetadataLocation &&
+		latest.Metadata.TableUUID() == state.Metadata.TableUUID() {
+		return latest, nil
+	}
+	if t.DryRun() {
+		state = &metastore.State{Metadata: state.Metadata, MetadataLocation: state.MetadataLocation, Store: t.scratch.Over(state.Store)}
+	}
+	view, err := newView(state, &t.cache)
+	if err == nil {
+		t.latest.Store(view)
+	}
+	return view, err
+}
+
+// NewSnapshotID returns a random positive ID. A change picks one once and keeps it through every try.
+func NewSnapshotID() int64 {
+	var random [8]byte
+	_, _ = rand.Read(random[:]) // It never fails.
+	return int64(binary.LittleEndian.Uint64(random[:])>>1) | 1<<32
+}

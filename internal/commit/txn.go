@@ -1,0 +1,256 @@
+package commit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/internal/manifest"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+const parallelPuts = 16
+
+// Txn is one try at a commit: a view, and what the changes so far have made of it.
+type Txn struct {
+	View *View
+	// Ledger and Schema include the earlier changes of this try. The ledger is stored only if main moves.
+	Ledger *ledger.Ledger
+	Schema *iceberg.Schema
+
+	head         *manifest.Tree
+	moved        bool
+	sequence     int64
+	snapshots    []*table.Snapshot
+	blobs        []manifest.Blob
+	schemas      []*iceberg.Schema
+	updates      []table.Update
+	requirements []table.Requirement
+	properties   map[string]string
+}
+
+func newTxn(view *View) *Txn {
+	return &Txn{View: view, Ledger: view.Ledger.Clone(), Schema: view.Layout.Schema, sequence: view.Metadata.LastSequenceNumber()}
+}
+
+// Head returns main's files, with the earlier changes of this try.
+func (t *Txn) Head(ctx context.Context) (*manifest.Tree, error) {
+	if t.head == nil {
+		head, err := t.View.Tree(ctx, t.View.Head)
+		if err != nil {
+			return nil, err
+		}
+		t.head = head
+	}
+	return t.head, nil
+}
+
+// Snapshot describes a snapshot to add.
+type Snapshot struct {
+	ID     int64
+	Action string
+	Edit   manifest.Edit
+	// Summary holds the keys that are particular to the action.
+	Summary map[string]string
+	// Schema is what the added files were written with. Nil means the table's.
+	Schema *iceberg.Schema
+	// Parent is the state to build on. Nil means main's head.
+	Parent *manifest.Tree
+	// Branch is the ref to point at the snapshot. Empty means main, and then Schema becomes the table's.
+	Branch string
+}
+
+// Add makes a snapshot and points its branch at it. The commit then requires the branch, the schema and the partition
+// spec to be as they are in the view. The snapshot is stamped when the commit is sent.
+func (t *Txn) Add(ctx context.Context, s Snapshot) (*table.Snapshot, error) {
+	parent, err := t.parentOf(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	schema := t.Schema
+	if s.Schema != nil {
+		schema = t.addSchema(s.Schema)
+	}
+	summary := map[string]string{snapshot.KeyAction: s.Action, snapshot.KeyParent: noParent}
+	if parent.Snapshot != nil {
+		summary[snapshot.KeyParent] = strconv.FormatInt(parent.Snapshot.SnapshotID, 10)
+	}
+	maps.Copy(summary, s.Summary)
+	tree, blobs, err := parent.Next(ctx, manifest.Child{
+		ID: s.ID, Sequence: t.sequence + 1, Schema: schema, Edit: s.Edit, Compacts: s.Action == ActionCompact,
+		Summary: summary, Properties: t.View.Properties,
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.sequence++
+	t.snapshots, t.blobs = append(t.snapshots, tree.Snapshot), append(t.blobs, blobs...)
+	if s.Branch == "" {
+		t.head, t.moved, t.Schema = tree, true, schema
+	} else {
+		t.RequireRef(s.Branch)
+		t.Update(table.NewSetSnapshotRefUpdate(s.Branch, s.ID, table.BranchRef, 0, 0, 0))
+	}
+	return tree.Snapshot, nil
+}
+
+// Mark moves main to a snapshot that changes no rows, so that the ledger can be stored.
+func (t *Txn) Mark(ctx context.Context) error {
+	_, err := t.Add(ctx, Snapshot{ID: NewSnapshotID(), Action: ActionMark})
+	return err
+}
+
+// parentOf puts an empty base under a branch of an empty table. No library checks the sequence number of a snapshot
+// with no parent, so only main may have one, where the assertion that main is absent stands in for the check.
+func (t *Txn) parentOf(ctx context.Context, s Snapshot) (*manifest.Tree, error) {
+	if s.Parent != nil {
+		return s.Parent, nil
+	}
+	head, err := t.Head(ctx)
+	if err != nil || head.Snapshot != nil || s.Branch == "" {
+		return head, err
+	}
+	err = t.Mark(ctx)
+	return t.head, err
+}
+
+// addSchema returns schema with the ID that the catalog will give it.
+func (t *Txn) addSchema(schema *iceberg.Schema) *iceberg.Schema {
+	if schema == t.Schema || schema.Equals(t.Schema) {
+		return t.Schema
+	}
+	id := 0
+	for _, known := range append(t.View.Metadata.Schemas(), t.schemas...) {
+		if known.Equals(schema) {
+			return known
+		}
+		id = max(id, known.ID+1)
+	}
+	numbered := iceberg.NewSchemaWithIdentifiers(id, schema.IdentifierFieldIDs, schema.Fields()...)
+	t.schemas = append(slices.Clip(t.schemas), numbered)
+	return numbered
+}
+
+// LastColumnID returns the highest field ID that has been given out, in this try too.
+func (t *Txn) LastColumnID() int {
+	last := t.View.Metadata.LastColumnID()
+	for _, schema := range t.schemas {
+		last = max(last, schema.HighestFieldID())
+	}
+	return last
+}
+
+// Update adds updates that come after the new snapshots.
+func (t *Txn) Update(updates ...table.Update) { t.updates = append(t.updates, updates...) }
+
+// SetProperty sets a table property.
+func (t *Txn) SetProperty(key, value string) {
+	properties := map[string]string{key: value}
+	maps.Copy(properties, t.properties)
+	t.properties = properties
+}
+
+// RequireRef makes the commit fail unless a ref is, or is absent, as in the view.
+func (t *Txn) RequireRef(name string) {
+	t.requirements = append(t.requirements, t.View.assertRef(name))
+}
+
+// RemoveRef removes a branch or tag of the view, provided that it has not moved.
+func (t *Txn) RemoveRef(name string) {
+	t.RequireRef(name)
+	t.Update(table.NewRemoveSnapshotRefUpdate(name))
+}
+
+// RemoveSnapshots removes snapshots from the metadata, and deletes no file.
+func (t *Txn) RemoveSnapshots(ids ...int64) { t.Update(table.NewRemoveSnapshotsUpdate(ids, false)) }
+
+// Tag points a new tag at a snapshot. The commit fails if the snapshot has expired.
+func (t *Txn) Tag(name string, snapshotID int64) {
+	t.Update(table.NewSetSnapshotRefUpdate(name, snapshotID, table.TagRef, 0, 0, 0))
+}
+
+// RequireSnapshot makes the commit fail if a snapshot has expired, which no requirement can say.
+func (t *Txn) RequireSnapshot(id int64) {
+	name := "onceberg-pin-" + strconv.FormatInt(id, 10)
+	t.Tag(name, id)
+	t.Update(table.NewRemoveSnapshotRefUpdate(name))
+}
+
+func (v *View) assertRef(name string) table.Requirement {
+	if ref, ok := v.Refs[name]; ok {
+		return table.AssertRefSnapshotID(name, &ref.SnapshotID)
+	}
+	return table.AssertRefSnapshotID(name, nil)
+}
+
+func (t *Txn) size() int { return len(t.snapshots) + len(t.updates) }
+
+func (t *Txn) storeBlobs(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelPuts)
+	for _, blob := range t.blobs {
+		group.Go(func() error {
+			data, err := blob.Encode()
+			if err != nil {
+				return err
+			}
+			return t.View.Store.Put(ctx, blob.Location, data)
+		})
+	}
+	return group.Wait()
+}
+
+// request returns what to send. Catalogs refuse a snapshot that is much older than the table's last change,
+// so a clock that lags stamps with that time instead.
+func (t *Txn) request() (requirements []table.Requirement, updates []table.Update) {
+	metadata := t.View.Metadata
+	requirements = append([]table.Requirement{table.AssertTableUUID(metadata.TableUUID())}, t.requirements...)
+	if len(t.snapshots) > 0 {
+		requirements = append(requirements,
+			table.AssertCurrentSchemaID(t.View.Layout.Schema.ID), table.AssertDefaultSpecID(metadata.DefaultPartitionSpec()))
+	}
+	if len(t.schemas) > 0 {
+		requirements = append(requirements, table.AssertLastAssignedFieldID(metadata.LastColumnID()))
+	}
+	for _, schema := range t.schemas {
+		updates = append(updates, table.NewAddSchemaUpdate(schema))
+	}
+	if t.Schema.ID != t.View.Layout.Schema.ID {
+		updates = append(updates, table.NewSetCurrentSchemaUpdate(t.Schema.ID))
+	}
+	now := max(time.Now().UnixMilli(), metadata.LastUpdatedMillis()+1)
+	for _, s := range t.snapshots {
+		s.TimestampMs = now
+		updates = append(updates, table.NewAddSnapshotUpdate(s))
+	}
+	properties := iceberg.Properties{}
+	maps.Copy(properties, t.properties)
+	if t.moved {
+		main := t.View.Refs[table.MainBranch]
+		requirements = append(requirements, t.View.assertRef(table.MainBranch))
+		updates = append(updates, table.NewSetSnapshotRefUpdate(table.MainBranch, t.head.Snapshot.SnapshotID, table.BranchRef,
+			orZero(main.MaxRefAgeMs), orZero(main.MaxSnapshotAgeMs), orZero(main.MinSnapshotsToKeep)))
+		maps.Copy(properties, t.Ledger.Changes())
+	}
+	if len(properties) > 0 {
+		updates = append(updates, table.NewSetPropertiesUpdate(properties))
+	}
+	return requirements, append(updates, t.updates...)
+}
+
+func orZero[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
+
+// NextSequence returns the sequence number that the next snapshot will get.
+func (t *Txn) NextSequence() int64 { return t.sequence + 1 }

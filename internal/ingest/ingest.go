@@ -1,0 +1,166 @@
+// Package ingest streams a run's rows through the cast, the checks, the digest and the file writer, on all cores.
+package ingest
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
+
+	"github.com/onceberg/onceberg/internal/check"
+	"github.com/onceberg/onceberg/internal/conform"
+	"github.com/onceberg/onceberg/internal/datafile"
+	"github.com/onceberg/onceberg/internal/digest"
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Job says what to do with the rows.
+type Job struct {
+	Conform conform.Options
+	Check   check.Options
+	// Recipes are the ways to hash the rows.
+	Recipes []ledger.Recipe
+	// Files says where to write. With nil, the rows are only checked and hashed.
+	Files *datafile.Options
+	// FindDays asks for Result.Days.
+	FindDays bool
+	// Progress, if set, is told each further number of rows read.
+	Progress func(rows int64)
+}
+
+// Result describes the rows that passed.
+type Result struct {
+	Rows int64
+	// Outside and Duplicates count the rows that were dropped.
+	Outside, Duplicates int64
+	Digests             ledger.Digests
+	Files               []iceberg.DataFile
+	Days                ledger.DaySet
+}
+
+// Run takes in all of input. After an error no file is left.
+func Run(ctx context.Context, input *Input, job Job) (Result, error) {
+	conformer, err := conform.New(input.Schema(), job.Conform)
+	if err != nil {
+		return Result{}, err
+	}
+	checker, err := check.New(job.Check)
+	if err != nil {
+		return Result{}, err
+	}
+	defer checker.Close()
+	out := newSink(job)
+	if job.Files != nil {
+		if out.writer, err = datafile.NewWriter(ctx, *job.Files); err != nil {
+			return Result{}, err
+		}
+		defer out.writer.Abort()
+	}
+	// Where no check drops rows, they are hashed early, beside the cast and in parallel.
+	hashEarly := !job.Check.Filters()
+	emit := func(batch arrow.RecordBatch) error {
+		if !hashEarly {
+			out.record(out.measure(batch))
+		}
+		return out.write(batch)
+	}
+	var read, conformed int64
+	err = pump(ctx, input, conformer, func(batch arrow.RecordBatch) (m measure) {
+		if hashEarly {
+			m = out.measure(batch)
+		}
+		return m
+	}, func(c chunk[measure]) error {
+		read, conformed = read+c.read, conformed+c.batch.NumRows()
+		out.record(c.extra)
+		if job.Progress != nil {
+			job.Progress(c.read)
+		}
+		return checker.Add(ctx, c.batch, c.first, c.rows, emit)
+	})
+	if err == nil {
+		err = checker.Finish(ctx, emit)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	out.result.Outside, out.result.Duplicates = read-conformed, conformed-out.result.Rows
+	return out.close()
+}
+
+// sink takes the rows that have passed every check.
+type sink struct {
+	layout  *layout.Layout // Nil unless the days are wanted.
+	keys    []string
+	hashers []*digest.Hasher
+	writer  *datafile.Writer
+	days    map[snapshot.Date]bool
+	result  Result
+}
+
+// measure is what one batch adds to the result.
+type measure struct {
+	sums []digest.Sum
+	days []snapshot.Date
+}
+
+func newSink(job Job) *sink {
+	s := &sink{days: map[snapshot.Date]bool{}, result: Result{Digests: ledger.Digests{}}}
+	if job.FindDays {
+		s.layout = job.Conform.Layout
+	}
+	for _, recipe := range job.Recipes {
+		if key := recipe.HashKey(); !slices.Contains(s.keys, key) {
+			s.keys, s.hashers = append(s.keys, key), append(s.hashers, digest.New(job.Conform.Layout.Schema, recipe.Hash))
+			s.result.Digests[key] = digest.Sum{}
+		}
+	}
+	return s
+}
+
+// measure is safe for concurrent use.
+func (s *sink) measure(batch arrow.RecordBatch) (m measure) {
+	for _, hasher := range s.hashers {
+		m.sums = append(m.sums, hasher.Sum(batch))
+	}
+	if s.layout != nil && s.layout.DateField != 0 {
+		m.days = slices.Compact(s.layout.Days(batch))
+	} else if s.layout != nil && batch.NumRows() > 0 {
+		m.days = []snapshot.Date{layout.NoDay}
+	}
+	return m
+}
+
+func (s *sink) record(m measure) {
+	for i, sum := range m.sums {
+		s.result.Digests[s.keys[i]] = s.result.Digests[s.keys[i]].Add(sum)
+	}
+	for _, day := range m.days {
+		s.days[day] = true
+	}
+}
+
+func (s *sink) write(batch arrow.RecordBatch) error {
+	s.result.Rows += batch.NumRows()
+	if s.writer == nil || batch.NumRows() == 0 {
+		return nil
+	}
+	return s.writer.Write(batch)
+}
+
+func (s *sink) close() (_ Result, err error) {
+	var ranges []ledger.DayRange
+	for day := range s.days {
+		ranges = append(ranges, ledger.DayRange{Start: day, End: day + 1})
+	}
+	if s.result.Days = ledger.NewDaySet(ranges...); s.days[layout.NoDay] {
+		s.result.Days = ledger.DaySet{Anywhere: true}
+	}
+	if s.writer != nil {
+		s.result.Files, err = s.writer.Close()
+	}
+	return s.result, err
+}

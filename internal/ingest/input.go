@@ -1,0 +1,92 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Input is an open reader, as the stages need it.
+type Input struct {
+	reader  array.RecordReader
+	stop    context.CancelFunc
+	peeked  bool // The reader is on a batch that has not been handed out.
+	ended   bool
+	badRows *badRows
+}
+
+// With opens a reader, hands it to use, and releases it. If the reader asks to start over, as one that guessed its
+// types from a sample may, it does all that again.
+func With(ctx context.Context, open func(context.Context) (array.RecordReader, error), use func(*Input) error) error {
+	for {
+		err := once(ctx, open, use)
+		var again interface{ Reopen() bool }
+		if !errors.As(err, &again) || !again.Reopen() {
+			return err
+		}
+	}
+}
+
+func once(ctx context.Context, open func(context.Context) (array.RecordReader, error), use func(*Input) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	reader, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	return use(&Input{reader: reader, stop: stop})
+}
+
+// Schema returns the input's columns.
+func (in *Input) Schema() *arrow.Schema { return in.reader.Schema() }
+
+// Locate names a row for a message, by its file and line if the reader knows them.
+func (in *Input) Locate(row int64) string {
+	if locator, ok := in.reader.(interface{ Locate(int64) string }); ok {
+		return locator.Locate(row)
+	}
+	return fmt.Sprintf("row %d", row+1)
+}
+
+// Empty reports whether the input has no rows. Call it before the rows are read.
+func (in *Input) Empty() (bool, error) {
+	for !in.peeked {
+		if in.ended = !in.reader.Next(); in.ended {
+			return true, in.reader.Err()
+		}
+		in.peeked = in.reader.RecordBatch().NumRows() > 0
+	}
+	return false, nil
+}
+
+// next returns nil after the last batch. The batch is valid until the next call.
+func (in *Input) next() (arrow.RecordBatch, error) {
+	if in.ended || !in.peeked && !in.reader.Next() {
+		return nil, in.reader.Err()
+	}
+	in.peeked = false
+	batch, schema := in.reader.RecordBatch(), in.reader.Schema()
+	if batch.Schema() != schema && !sameColumns(batch.Schema(), schema) {
+		return nil, snapshot.Errorf(snapshot.ErrRejected, "the input's batches do not all have the same columns").
+			WithHint("Give every batch of a run the same schema.")
+	}
+	return batch, nil
+}
+
+func sameColumns(a, b *arrow.Schema) bool {
+	if a.NumFields() != b.NumFields() {
+		return false
+	}
+	for i := range a.NumFields() {
+		if a.Field(i).Name != b.Field(i).Name || !arrow.TypeEqual(a.Field(i).Type, b.Field(i).Type) {
+			return false
+		}
+	}
+	return true
+}
