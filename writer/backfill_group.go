@@ -1,0 +1,116 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/onceberg/onceberg/internal/commit"
+)
+
+// Runs are committed in groups, because every catalog commit rewrites all the table's metadata.
+const (
+	largestGroup = 1000
+	// shortestGathering is how long a ready run may wait for company. Slow commits make the wait longer.
+	shortestGathering = 250 * time.Millisecond
+)
+
+// readyRun is a run after its preparation, which may have failed or settled it.
+type readyRun struct {
+	index int
+	run   *run
+	view  *commit.View
+	err   error
+}
+
+// runAll prepares the runs in parallel, and commits them in groups as they get ready.
+func (b *backfill) runAll(ctx context.Context, todo []int) {
+	next := make(chan int, len(todo))
+	for _, i := range todo {
+		next <- i
+	}
+	close(next)
+	ready := make(chan readyRun, largestGroup)
+	var workers sync.WaitGroup
+	for range b.options.Jobs {
+		workers.Go(func() {
+			for i := range next {
+				if ctx.Err() == nil {
+					ready <- b.prepare(ctx, i, b.newRun(i))
+				}
+			}
+		})
+	}
+	go func() {
+		workers.Wait()
+		close(ready)
+	}()
+	wait := shortestGathering
+	for first := range ready {
+		group := gather(first, ready, wait)
+		started := time.Now()
+		b.land(ctx, group)
+		wait = max(shortestGathering, 2*time.Since(started))
+	}
+}
+
+func gather(first readyRun, ready <-chan readyRun, wait time.Duration) []readyRun {
+	group, timeout := []readyRun{first}, time.After(wait)
+	for len(group) < largestGroup {
+		select {
+		case more, ok := <-ready:
+			if !ok {
+				return group
+			}
+			group = append(group, more)
+		case <-timeout:
+			return group
+		}
+	}
+	return group
+}
+
+func (b *backfill) prepare(ctx context.Context, i int, r *run) readyRun {
+	view := b.view.Load()
+	return readyRun{index: i, run: r, view: view, err: r.prepare(ctx, view, b.sourceOf(i))}
+}
+
+// land commits the runs of a group that need it, in order and in one catalog commit, and reports them all.
+func (b *backfill) land(ctx context.Context, group []readyRun) {
+	slices.SortFunc(group, func(x, y readyRun) int { return cmp.Compare(x.index, y.index) })
+	outcomes := make([]commit.Outcome, len(group))
+	var changes []commit.Change
+	var members []int
+	for n, ready := range group {
+		if outcomes[n].Err = ready.err; ready.err == nil && !ready.run.settled {
+			changes, members = append(changes, ready.run), append(members, n)
+		}
+	}
+	if len(changes) > 0 {
+		view, results := b.commitAll(ctx, cmp.Or(b.view.Load(), group[members[0]].run.rows.view), changes)
+		for k, n := range members {
+			group[n].view, outcomes[n] = view, results[k]
+		}
+	}
+	for n, ready := range group {
+		result, err := ready.run.finish(ctx, ready.view, outcomes[n])
+		// A run that the interruption stopped did not fail. It was never reached.
+		if ctx.Err() == nil || err == nil || outcomes[n].Sent {
+			b.report(ready.index, result, err)
+		}
+	}
+}
+
+func (b *backfill) commitAll(ctx context.Context, last *commit.View, changes []commit.Change) (*commit.View, []commit.Outcome) {
+	view, err := b.table.Refresh(ctx, last)
+	if err != nil {
+		return last, slices.Repeat([]commit.Outcome{{Err: err}}, len(changes))
+	}
+	view, outcomes := b.table.CommitAll(ctx, view, changes)
+	if !view.IsDraft() || slices.ContainsFunc(outcomes, func(o commit.Outcome) bool { return o.Committed }) {
+		b.view.Store(view)
+	}
+	return view, outcomes
+}

@@ -1,0 +1,28 @@
+// Package writer puts a batch job's output into an Iceberg table exactly once, and undoes it.
+//
+// [Write] commits one run as one snapshot, and skips a run that is already there. [Backfill] does that for many days.
+// [Rollback] and [Revert] undo runs, and [Runs], [Read] and [Verify] show what a table holds.
+//
+// A skip is a result, not an error. Tell failures apart with [errors.Is] and the Err values of package snapshot.
+// Every verb is safe to repeat, and to run from several processes at once.
+package writer
+
+import (
+	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/internal/commit"
+	"github.com/onceberg/onceberg/internal/metastore"
+)
+
+// DefaultMemory is the memory budget, in bytes, of a verb that is given none.
+const DefaultMemory = 256 << 20
+
+func open(table *catalog.Table, dryRun bool) *commit.Table {
+	return commit.Open((*metastore.Handle)(table), dryRun)
+}
+
+func budget(memory int64) int64 {
+	if memory <= 0 {
+		return DefaultMemory
+	}
+	return memory
+}

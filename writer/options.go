@@ -1,0 +1,142 @@
+package writer
+
+import (
+	"context"
+
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Options describes a run. Only Interval is needed to replace a day. Messages name each field by its flag in the
+// command line.
+type Options struct {
+	// Interval is the time that the run owns. Replace needs one.
+	Interval snapshot.Interval
+	// Scope narrows what the run owns to the rows with these values, by column.
+	Scope map[string]string
+	// Mode is how the rows join the table. The default is snapshot.Replace.
+	Mode snapshot.Mode
+
+	// RunID names the result that should exist once. Append and Dynamic need one; otherwise it defaults to
+	// [snapshot.Run.DefaultID].
+	RunID string
+	// SourceVersion and CalcVersion are recorded and are part of the default ID, so a new version supersedes the old.
+	SourceVersion, CalcVersion string
+	// Attempt and Meta are recorded, and never compared.
+	Attempt string
+	Meta    map[string]string
+	// IgnoreColumns are left out of the digest.
+	IgnoreColumns []string
+	// OnConflict says what to do when the ID is applied with other rows.
+	OnConflict OnConflict
+	// Reapply commits the rows again although they were undone, superseded, or changed by another engine.
+	Reapply bool
+
+	// OnEmpty says what to do with an input that has no rows.
+	OnEmpty OnEmpty
+	// DropOutside drops the rows outside the interval or scope, which otherwise reject the run.
+	DropOutside bool
+	// Dedupe drops exact duplicate rows.
+	Dedupe bool
+	// Key rejects repeated and null keys, and is what Merge matches on.
+	Key []string
+	// LatestBy keeps, of the rows with one key, the one with the greatest value in this column.
+	LatestBy string
+	// ExpectRows and ExpectSums reject other totals. A sum is a decimal number, by column.
+	ExpectRows *int64
+	ExpectSums map[string]string
+	// Evolve adds new columns and widens types in the run's commit.
+	Evolve bool
+
+	// Stage leaves the run on a branch, for [Publish] or [Discard].
+	Stage bool
+	// Part stages one part of the run. Its totals are checked by [Publish], across all the parts.
+	Part Part
+	// Audit is called once the run is staged, and the run is published only if it returns nil.
+	Audit func(context.Context, Event) error
+	// Effects are run after the commit, at least once.
+	Effects []Effect
+
+	// MustExist fails with snapshot.ErrNotFound rather than create the table.
+	MustExist bool
+	// DateColumn, TimeZone (an IANA name), Types (Iceberg types, by column), PartitionBy and TableProperties shape a
+	// new table. For an existing one they must agree with it.
+	DateColumn      string
+	TimeZone        string
+	Types           map[string]string
+	PartitionBy     []string
+	TableProperties map[string]string
+
+	// Memory is the budget in bytes. The default is DefaultMemory.
+	Memory int64
+	// DryRun does all the work in temporary space, and commits nothing.
+	DryRun bool
+	// Progress is told each further number of rows read. In a backfill it is called from several goroutines.
+	Progress func(rows int64)
+}
+
+// OnConflict is what to do when a run's ID is applied with other rows.
+type OnConflict string
+
+// The choices for OnConflict. The empty value means ConflictFail.
+const (
+	// ConflictFail returns snapshot.ErrConflict.
+	ConflictFail OnConflict = "fail"
+	// ConflictSkip skips without opening the source.
+	ConflictSkip OnConflict = "skip"
+	// ConflictReplace commits the rows in the place of that ID's, unless it has been superseded.
+	ConflictReplace OnConflict = "replace"
+)
+
+// OnEmpty is what to do with an input that has no rows.
+type OnEmpty string
+
+// The choices for OnEmpty. The empty value means EmptyFail.
+const (
+	// EmptyFail returns snapshot.ErrRejected.
+	EmptyFail OnEmpty = "fail"
+	// EmptySkip changes and records nothing.
+	EmptySkip OnEmpty = "skip"
+	// EmptyCommit records the run. A replace then empties its interval.
+	EmptyCommit OnEmpty = "commit"
+)
+
+// Part is part Number, counted from 1, of Of. The zero Part is a whole run.
+type Part struct{ Number, Of int }
+
+// Effect is something to do once a run is in the table. It is owed from the commit until Do returns nil, and a retry
+// of the run does what is still owed. Do may therefore be called again after it has succeeded: the receiver should
+// drop an Event.EffectKey that it has seen.
+type Effect struct {
+	// Name is letters, digits, "_", "-" and ".". It must be the same on every retry.
+	Name string
+	Do   func(context.Context, Event) error
+}
+
+// Event tells an audit or a side effect which run it is for.
+type Event struct {
+	RunID      string
+	SnapshotID int64
+	// MetadataLocation is a metadata file of the table that holds the snapshot.
+	MetadataLocation string
+	// Branch holds the staged run, for an audit.
+	Branch string
+	// EffectKey is the same on every retry of an effect, and differs for another table, run, effect or set of rows.
+	EffectKey string
+}
+
+func (o *Options) staging() bool { return o.Stage || o.Audit != nil || o.inParts() }
+
+func (o *Options) inParts() bool { return o.Part != Part{} }
+
+func (o *Options) policy() ledger.Policy {
+	return ledger.Policy{Skip: o.OnConflict == ConflictSkip, Overwrite: o.OnConflict == ConflictReplace, Reapply: o.Reapply}
+}
+
+func (o *Options) shape() layout.Options {
+	return layout.Options{
+		DateColumn: o.DateColumn, TimeZone: o.TimeZone, Types: o.Types, PartitionBy: o.PartitionBy,
+		Properties: o.TableProperties, Scope: o.Scope, Evolve: o.Evolve,
+	}
+}

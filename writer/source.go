@@ -1,0 +1,82 @@
+package writer
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Source supplies a run's rows. It is opened only when they are needed, and the writer releases the reader.
+//
+// If the reader has a method Locate(row int64) string, messages use it to name a row, counted from 0.
+type Source interface {
+	Open(context.Context, Request) (array.RecordReader, error)
+}
+
+// Request tells a Source which rows are wanted, and how they will be stored.
+type Request struct {
+	// Interval is the run's. It is zero if the run has none.
+	Interval snapshot.Interval
+	// Zone is where the table's days begin.
+	Zone *time.Location
+	// Schema is the table's, or nil if the table is still to be created. Rows of other types are cast to it.
+	Schema *arrow.Schema
+	// Types holds the types that Options.Types asks for, by column.
+	Types map[string]arrow.DataType
+	// Evolve says that new columns and wider types are welcome.
+	Evolve bool
+	// Memory is the source's share of the budget, in bytes.
+	Memory int64
+}
+
+// SourceFunc makes a function a Source.
+type SourceFunc func(context.Context, Request) (array.RecordReader, error)
+
+// Open calls f.
+func (f SourceFunc) Open(ctx context.Context, request Request) (array.RecordReader, error) {
+	return f(ctx, request)
+}
+
+// Batches returns a Source of batches that share one schema. They stay the caller's to release.
+func Batches(batches ...arrow.RecordBatch) Source {
+	schema := arrow.NewSchema(nil, nil)
+	if len(batches) > 0 {
+		schema = batches[0].Schema()
+	}
+	return SourceFunc(func(context.Context, Request) (array.RecordReader, error) {
+		return readerOf(schema, func(yield func(arrow.RecordBatch, error) bool) {
+			for _, batch := range batches {
+				if !yield(batch, nil) {
+					return
+				}
+			}
+		}), nil
+	})
+}
+
+// readerOf returns a reader of batches that are only lent to it.
+func readerOf(schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) array.RecordReader {
+	return array.ReaderFromIter(schema, func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range batches {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			batch.Retain()
+			if !yield(batch, nil) {
+				return
+			}
+		}
+	})
+}
+
+func (o *Options) request(interval snapshot.Interval, zone *time.Location, schema *arrow.Schema) Request {
+	types, _ := layout.ParseTypes(o.Types) // settle has checked them.
+	return Request{Interval: interval, Zone: zone, Schema: schema, Types: types, Evolve: o.Evolve, Memory: o.Memory / 3}
+}

@@ -1,0 +1,138 @@
+package writer
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+const (
+	longestRunID = 1024
+	// longestNotes bounds what a run adds to the table's metadata, which every later commit copies.
+	longestNotes = 16 << 10
+	leastMemory  = 16 << 20
+	mostParts    = 10_000
+)
+
+var effectName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+
+func invalid(hint, format string, args ...any) error {
+	return snapshot.Errorf(snapshot.ErrInvalid, format, args...).WithHint("%s", hint)
+}
+
+// settle fills in the defaults, and refuses options that make no sense whatever the table.
+func (o *Options) settle() error {
+	o.Mode, o.Memory = cmp.Or(o.Mode, snapshot.Replace), budget(o.Memory)
+	o.OnConflict, o.OnEmpty = cmp.Or(o.OnConflict, ConflictFail), cmp.Or(o.OnEmpty, EmptyFail)
+	_, zoneErr := layout.Zone(o.shape())
+	_, typesErr := layout.ParseTypes(o.Types)
+	return cmp.Or(
+		oneOf("--mode", o.Mode, snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic),
+		oneOf("--on-conflict", o.OnConflict, ConflictFail, ConflictSkip, ConflictReplace),
+		oneOf("--on-empty", o.OnEmpty, EmptyFail, EmptySkip, EmptyCommit),
+		o.validOwnership(), o.validIdentity(), o.validChecks(), o.validStaging(), validEffects(o.Effects), zoneErr, typesErr,
+	)
+}
+
+func oneOf[T ~string](flag string, value T, choices ...T) error {
+	if slices.Contains(choices, value) {
+		return nil
+	}
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return invalid("Choose one of: "+strings.Join(names, ", ")+".", "%s cannot be %q", flag, value)
+}
+
+func (o *Options) validOwnership() error {
+	start, end := o.Interval.Times(time.UTC)
+	switch {
+	case o.Interval.IsEmpty() && start.Equal(end):
+		return invalid("The end is excluded. In Airflow 3, @daily gives such an interval: schedule with CronDataIntervalTimetable, or use --date.",
+			"the interval is empty: it starts and ends at %s", start.Format(time.RFC3339))
+	case o.Interval.IsEmpty():
+		return invalid("Swap the start and the end.", "the interval ends before it starts")
+	case o.Mode == snapshot.Replace && o.Interval.IsZero():
+		return invalid("Add --date, or --start with --end or --through. There is no default of today. For rows with no days, use --mode append --run-id.",
+			"a replace needs the interval that it owns")
+	case o.Mode == snapshot.Merge && len(o.Key) == 0:
+		return invalid("Add --key with the columns that identify a row.", "--mode merge needs a key")
+	}
+	return nil
+}
+
+func (o *Options) validIdentity() error {
+	const hint = "Add --run-id with a name that is the same on every retry, such as the source file's."
+	notes := len(o.Attempt) + len(o.SourceVersion) + len(o.CalcVersion)
+	for _, pairs := range []map[string]string{o.Meta, o.Scope} {
+		for key, value := range pairs {
+			if notes += len(key) + len(value); key == "" || !utf8.ValidString(key) || !utf8.ValidString(value) {
+				return invalid("Write it as KEY=VALUE, in UTF-8.", "%q=%q is not a usable pair", key, value)
+			}
+		}
+	}
+	switch {
+	case o.RunID == "" && (o.Mode == snapshot.Append || o.Mode == snapshot.Dynamic):
+		return invalid(hint, "--mode %s needs a run ID", o.Mode)
+	case o.RunID == "" && o.Interval.IsZero() && o.SourceVersion == "" && o.CalcVersion == "":
+		return invalid(hint, "a merge with no interval needs a run ID")
+	case notes > longestNotes || !utf8.ValidString(o.Attempt+" "+o.SourceVersion+" "+o.CalcVersion):
+		return invalid("Record a link to longer notes instead.", "the versions, scope, --attempt and --meta must be UTF-8, and at most %d KiB in all", longestNotes>>10)
+	}
+	return validName("--run-id", o.RunID)
+}
+
+// validName refuses a name that could not be stored or typed again exactly.
+func validName(flag, name string) error {
+	if len(name) > longestRunID || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.TrimSpace(name) != name {
+		return invalid("Use at most 1,024 bytes of UTF-8, with no control characters and no spaces at either end.", "%s cannot be %.80q", flag, name)
+	}
+	return nil
+}
+
+func (o *Options) validChecks() error {
+	switch {
+	case o.LatestBy != "" && len(o.Key) == 0:
+		return invalid("Add --key with the columns that identify a row.", "--latest-by needs a key")
+	case o.ExpectRows != nil && *o.ExpectRows < 0:
+		return invalid("Give a count of 0 or more.", "--expect-rows cannot be %d", *o.ExpectRows)
+	case o.Memory < leastMemory:
+		return invalid("Give it a unit, as in --memory 64MiB.", "--memory must be at least %d MiB", leastMemory>>20)
+	}
+	return nil
+}
+
+func (o *Options) validStaging() error {
+	switch {
+	case o.inParts() && (o.Part.Number < 1 || o.Part.Number > o.Part.Of || o.Part.Of > mostParts):
+		return invalid("Write it as K/N, with K from 1 to N and N at most 10,000.", "--part cannot be %d/%d", o.Part.Number, o.Part.Of)
+	case o.inParts() && (o.Dedupe || o.LatestBy != ""):
+		return invalid("A part cannot see the others' rows. Remove duplicates before splitting, and let --key check the result.",
+			"--part cannot take --dedupe or --latest-by")
+	case o.Audit != nil && (o.Stage || o.inParts()):
+		return invalid("--audit stages, audits and publishes in one go. Use it alone.", "--audit cannot take --stage or --part")
+	case len(o.Effects) > 0 && (o.Stage || o.inParts()):
+		return invalid("Give --then to publish, which makes the commit.", "a staged run has no side effects")
+	}
+	return nil
+}
+
+func validEffects(effects []Effect) error {
+	for i, effect := range effects {
+		switch {
+		case !effectName.MatchString(effect.Name) || effect.Do == nil:
+			return invalid("Write it as NAME=COMMAND, with up to 64 letters, digits, \"_\", \"-\" and \".\" in the name.", "%.80q is not a usable side effect", effect.Name)
+		case slices.ContainsFunc(effects[:i], func(e Effect) bool { return e.Name == effect.Name }):
+			return invalid("Give each its own name.", "two side effects are named %s", effect.Name)
+		}
+	}
+	return nil
+}
