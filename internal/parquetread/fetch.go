@@ -73,16 +73,6 @@ func (f *fetcher) plan(groups []rowGroup, leaves []*node) map[*node][]chunk {
 	return chunks
 }
 
-func (f *fetcher) read(ctx context.Context, b []byte, offset int64) error {
-	select {
-	case f.turns <- struct{}{}:
-		defer func() { <-f.turns }()
-		return readFull(f.source, b, offset)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // remaining returns the number of bytes that are not yet skipped.
 func (c *chunk) remaining() int64 { return c.meta.Size - c.fetched + int64(len(c.unread)) }
 
@@ -91,10 +81,17 @@ func (c *chunk) peek(ctx context.Context, n int) ([]byte, error) {
 	if len(c.unread) >= n || c.fetched == c.meta.Size {
 		return c.unread, nil
 	}
+	// A column takes its buffer only once it has a turn, or a wide file's would all be taken at once.
+	select {
+	case c.fetcher.turns <- struct{}{}:
+		defer func() { <-c.fetcher.turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	if s := c.span; s != nil {
 		s.once.Do(func() {
 			s.data = recycle.Bytes(int(s.end - s.start))
-			s.err = c.fetcher.read(ctx, s.data, s.start)
+			s.err = readFull(c.fetcher.source, s.data, s.start)
 		})
 		c.unread, c.fetched = s.data[c.meta.start()-s.start:][:c.meta.Size], c.meta.Size
 		return c.unread, s.err
@@ -107,12 +104,20 @@ func (c *chunk) peek(ctx context.Context, n int) ([]byte, error) {
 	}
 	kept := copy(buffer[:size], c.unread)
 	c.buffer, c.unread = buffer, buffer[:size]
-	err := c.fetcher.read(ctx, c.unread[kept:], c.meta.start()+c.fetched)
+	err := readFull(c.fetcher.source, c.unread[kept:], c.meta.start()+c.fetched)
 	c.fetched += int64(size - kept)
 	return c.unread, err
 }
 
 func (c *chunk) skip(n int) { c.unread = c.unread[n:] }
+
+// trim gives back a window that one large page has stretched.
+func (c *chunk) trim() {
+	if len(c.unread) == 0 {
+		recycle.Free(c.buffer)
+		c.buffer, c.unread = nil, nil
+	}
+}
 
 func (c *chunk) close() {
 	if c.span != nil && c.span.users.Add(-1) == 0 {

@@ -75,6 +75,7 @@ type page struct {
 
 // nextPage reads the next page of a leaf's chunk into buffer.
 func nextPage(ctx context.Context, c *chunk, leaf *node, buffer *pageBuffer) (page, error) {
+	defer c.trim()
 	for {
 		header, stored, err := nextStoredPage(ctx, c)
 		if err != nil {
