@@ -1,12 +1,55 @@
 package input
 
 import (
-	"github.com/apache/arrow-go/v18/arrow"
+	"cmp"
+	"time"
 
-	"github.com/onceberg/onceberg/snapshot"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go"
+
+	"github.com/onceberg/onceberg/internal/conform"
+	"github.com/onceberg/onceberg/internal/layout"
 )
 
-// cast converts one file's column to the type in which it is delivered.
-func (p *plan) cast(values arrow.Array, from, to arrow.Field, _ func(row int64, err error)) (arrow.Array, error) {
-	return nil, snapshot.Errorf(snapshot.ErrRejected, "%q is %s here and %s in another file", from.Name, values.DataType(), to.Type)
+// cast converts one file's column to the type in which all the files deliver it. A value that does not fit is a bad row.
+func (w *worker) cast(values arrow.Array, from, to arrow.Field) (arrow.Array, error) {
+	t, err := layout.TypeOf(to)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := iceberg.AssignFreshSchemaIDs(iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: from.Name, Type: t}), nil)
+	if err != nil {
+		return nil, err
+	}
+	options := conform.Options{
+		Layout: &layout.Layout{Schema: schema, Zone: cmp.Or(w.plan.request.Zone, time.UTC)},
+		Casts:  w.plan.typed,
+		Locate: w.part.locate,
+		OnBadRow: func(row int64, err error) {
+			w.part.bad = append(w.part.bad, badRow{row: row, err: err, located: true})
+		},
+	}
+	batch := batchOf(from, values)
+	defer batch.Release()
+	conformer, err := conform.New(batch.Schema(), options)
+	if err != nil {
+		return nil, err
+	}
+	converted, _, err := conformer.Conform(batch, 0)
+	if err != nil {
+		return nil, err
+	}
+	return onlyColumn(converted), nil
+}
+
+func batchOf(field arrow.Field, values arrow.Array) arrow.RecordBatch {
+	return array.NewRecordBatch(arrow.NewSchema([]arrow.Field{field}, nil), []arrow.Array{values}, int64(values.Len()))
+}
+
+// onlyColumn releases a batch but for its column.
+func onlyColumn(batch arrow.RecordBatch) arrow.Array {
+	defer batch.Release()
+	batch.Column(0).Retain()
+	return batch.Column(0)
 }

@@ -19,6 +19,14 @@ const (
 	formatArrow
 )
 
+// unit is what the places in a file are called.
+func (f format) unit() string {
+	if f == formatParquet || f == formatArrow {
+		return "row"
+	}
+	return "line"
+}
+
 // sniff tells a file's format from its first bytes, or says what else the file is.
 func sniff(head []byte, encodingNamed bool) (format, error) {
 	has := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }

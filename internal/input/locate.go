@@ -20,6 +20,8 @@ type stretch struct {
 	row, line, step int64 // Those of its first row, and the lines from each row to the next.
 }
 
+func (s stretch) lineOf(row int64) int64 { return s.line + (row-s.row)*s.step }
+
 const stretchSize = 24
 
 // stretches describes the lines of consecutive rows.
@@ -35,7 +37,7 @@ func (s *stretches) add(lines []int64) {
 			last = &s.list[len(s.list)-1]
 		}
 		switch {
-		case last != nil && line == last.line+(s.rows-last.row)*last.step:
+		case last != nil && line == last.lineOf(s.rows):
 		case last != nil && s.rows == last.row+1:
 			last.step = line - last.line
 		default:
@@ -101,14 +103,11 @@ func (l *locator) locate(row int64) string {
 	}
 	file := l.files[sort.Search(len(l.files), func(i int) bool { return l.files[i].firstRow > row })-1]
 	inFile := row - file.firstRow + 1
-	if file.format == formatParquet || file.format == formatArrow {
-		return place(file.name, "row", inFile)
-	}
 	s, ok := l.stretchOf(row)
 	if !ok {
 		return place(file.name, "row", inFile)
 	}
-	where := place(file.name, "line", s.line+(row-s.row)*s.step)
+	where := place(file.name, file.format.unit(), s.lineOf(row))
 	if s.step == 0 {
 		where = place(where+",", "object", inFile)
 	}

@@ -2,10 +2,12 @@ package input
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/onceberg/onceberg/internal/cell"
+	"github.com/onceberg/onceberg/internal/column"
 	"github.com/onceberg/onceberg/internal/input/build"
 	"github.com/onceberg/onceberg/internal/input/infer"
 	"github.com/onceberg/onceberg/internal/input/origin"
@@ -36,15 +38,26 @@ func (s *survey) plan() (*plan, error) {
 			return nil, err
 		}
 		fields[i].Name, width = col.name, width+build.Width(fields[i].Type)
-		if col.profile == nil {
-			continue
-		}
-		if odd, ok := col.profile.Oddity(); ok {
-			s.note(col.textFile.Name, fmt.Sprintf("%s is read as text because it holds %s (--type or --null overrules this)", cell.Name(col.name), odd))
+		if col.profile != nil && !col.profile.Declared() {
+			s.noteSurprise(col, fields[i].Type)
 		}
 	}
 	p.schema, p.chunkRows = arrow.NewSchema(fields, nil), max(1, 3*s.budget.chunk/width)
 	return p, nil
+}
+
+// noteSurprise tells of an inferred type that the user is unlikely to expect.
+func (s *survey) noteSurprise(col *inputColumn, inferred arrow.DataType) {
+	name := cell.Name(col.name)
+	if odd, ok := col.profile.Oddity(); ok {
+		s.note(col.textFile.Name, fmt.Sprintf("%s is read as text because it holds %s (--type or --null overrules this)", name, odd))
+	}
+	folded := "_" + column.Fold(col.name)
+	if (inferred.ID() == arrow.INT64 || inferred.ID() == arrow.FLOAT64) &&
+		(strings.HasSuffix(folded, "_date") || strings.HasSuffix(folded, "_at") || strings.HasSuffix(folded, "_timestamp")) {
+		s.note(col.textFile.Name, name+" is read as numbers (if they are dates, name its type with --type, "+
+			"and for counts add --date-format excel or epoch-s)")
+	}
 }
 
 // fieldOf returns the type in which a column is delivered: the one that it has in every file, or else one in table form
@@ -62,7 +75,7 @@ func (s *survey) fieldOf(col *inputColumn, text *infer.Plan) (arrow.Field, error
 	}
 	field, err := unifyAll(col.name, offers)
 	if declared := s.declared(col.name); declared.Type != nil && (err != nil || s.lossy(col.name)) {
-		field, err = declared, nil
+		field, err = tableForm(declared)
 	}
 	field.Nullable = true
 	return field, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sort"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -42,8 +43,15 @@ type part struct {
 }
 
 type badRow struct {
-	row int64
-	err error
+	row     int64
+	err     error
+	located bool // The error already says where the row is.
+}
+
+func (p *part) locate(row int64) string {
+	list := p.lines.list
+	s := list[sort.Search(len(list), func(i int) bool { return list[i].row > row })-1]
+	return place(p.file.Name, p.file.format.unit(), s.lineOf(row))
 }
 
 // wrongGuess is the error of a reader whose types a row has disproved.
@@ -133,7 +141,7 @@ func (r *Reader) accept(p *part) error {
 	}
 	for _, bad := range p.bad {
 		row, err := r.rows+bad.row, bad.err
-		if rejection := (*snapshot.Error)(nil); errors.As(err, &rejection) {
+		if rejection := (*snapshot.Error)(nil); !bad.located && errors.As(err, &rejection) {
 			err = at(r.Locate(row), rejection)
 		}
 		if r.report == nil {
@@ -203,6 +211,7 @@ func (r *Reader) produceFile(p *pipeline[*part], file *origin.File, workers []*w
 func (r *Reader) produceStored(p *pipeline[*part], f *openFile, workers []*worker) error {
 	// Decoding is already parallel and has most of the memory, so only one batch waits here.
 	const allRoom = math.MaxInt64
+	var rows int64
 	for batch, err := range f.columns.batches {
 		if err != nil {
 			return inFile(f.File, err)
@@ -214,15 +223,17 @@ func (r *Reader) produceStored(p *pipeline[*part], f *openFile, workers []*worke
 		}
 		for start := int64(0); start < batch.NumRows(); start += step {
 			slice := take.Slice(batch, int(start), int(min(start+step, batch.NumRows())))
+			firstRow := rows + start
 			err := p.submit(allRoom, func(worker int) (*part, error) {
 				defer slice.Release()
-				return workers[worker].align(f, slice)
+				return workers[worker].align(f, slice, firstRow)
 			})
 			if err != nil {
 				slice.Release()
 				return err
 			}
 		}
+		rows += batch.NumRows()
 	}
 	return nil
 }

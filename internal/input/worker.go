@@ -109,7 +109,7 @@ func (w *worker) addBlock(block *record.Block, mostRows int) error {
 	}
 	for row, err := range bad {
 		if err != nil {
-			w.part.bad = append(w.part.bad, badRow{first + int64(row), err})
+			w.part.bad = append(w.part.bad, badRow{row: first + int64(row), err: err})
 		}
 	}
 	if bad != nil && !w.keepGoing {
@@ -119,9 +119,9 @@ func (w *worker) addBlock(block *record.Block, mostRows int) error {
 }
 
 // align gives a batch of a Parquet or Arrow file the columns of the whole input.
-func (w *worker) align(f *openFile, batch arrow.RecordBatch) (*part, error) {
+func (w *worker) align(f *openFile, batch arrow.RecordBatch, firstRow int64) (*part, error) {
 	w.start(f)
-	w.part.lines.rows = batch.NumRows()
+	w.part.lines = stretches{list: []stretch{{line: firstRow + 1, step: 1}}, rows: batch.NumRows()}
 	arrays := make([]arrow.Array, len(w.builders))
 	for i, values := range batch.Columns() {
 		place, ok := w.plan.places[batch.ColumnName(i)]
@@ -153,7 +153,7 @@ func (w *worker) finish(arrays []arrow.Array) (*part, error) {
 			arrays[place] = array.MakeArrayOfNull(recycle.Allocator, field.Type, rows)
 			continue
 		}
-		converted, err := w.plan.cast(values, w.fields[place], field, func(row int64, err error) { w.part.bad = append(w.part.bad, badRow{row, err}) })
+		converted, err := w.cast(values, w.fields[place], field)
 		if err != nil {
 			return nil, inFile(w.part.file.File, err)
 		}
@@ -185,12 +185,9 @@ func (w *worker) addPartitions(arrays []arrow.Array, rows int) error {
 
 // repeat returns an array that has the one value of another in every row.
 func repeat(one arrow.Array, rows int) arrow.Array {
-	batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{{Type: one.DataType(), Nullable: true}}, nil), []arrow.Array{one}, 1)
+	batch := batchOf(arrow.Field{Type: one.DataType(), Nullable: true}, one)
 	defer batch.Release()
-	repeated := take.Rows(batch, make([]int32, rows))
-	defer repeated.Release()
-	repeated.Column(0).Retain()
-	return repeated.Column(0)
+	return onlyColumn(take.Rows(batch, make([]int32, rows)))
 }
 
 func release(arrays []arrow.Array) {

@@ -60,7 +60,9 @@ func (n *bytesNode) addNull() {
 }
 
 func (n *bytesNode) add(v record.Value) error {
-	if v.Kind == record.Bare && n.c.Rules.NamesNull(v.Text) || !n.isText && len(v.Text) > 0 && n.c.Rules.IsNull(v.Text) && !n.plan.Escaped {
+	// Quotes make text literal, but to name the empty cell as null can only be meant for "".
+	named := (v.Kind == record.Bare || len(v.Text) == 0) && n.c.Rules.NamesNull(v.Text)
+	if named || !n.isText && !n.plan.Escaped && len(v.Text) > 0 && n.c.Rules.IsNull(v.Text) {
 		n.addNull()
 		return nil
 	}

@@ -203,6 +203,10 @@ func (s *sample) findHeader(known func(string) bool) {
 	if s.width < 2 || isKnown(s.rows[0]) {
 		return
 	}
+	if i := slices.IndexFunc(s.rows, isKnown); i > 0 && i < maxPreamble && s.namesAll(s.rows[i]) && !slices.ContainsFunc(s.rows[0].cells, known) {
+		s.header = i
+		return
+	}
 	for i, r := range s.rows[:min(len(s.rows), maxPreamble)] {
 		full := s.namesAll(r)
 		if i == 0 && full && !s.isPreamble(0) {

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"bytes"
 	"errors"
 	"math/bits"
 
@@ -31,6 +32,7 @@ type Profile struct {
 	key, element *Profile
 
 	typed, odd int    // How many cells were numbers or dates, and how many text.
+	withUnit   int    // How many of the latter were numbers with a currency or a per cent sign.
 	firstOdd   string // Quoted for a message.
 }
 
@@ -157,6 +159,9 @@ func (p *Profile) note(f facts, v record.Value) {
 		if f.isText() {
 			p.odd++
 		}
+		if hasUnit(v.Text) {
+			p.withUnit++
+		}
 		if p.firstOdd == "" {
 			p.firstOdd = record.Quote(v.Text)
 		}
@@ -168,7 +173,7 @@ func (p *Profile) note(f facts, v record.Value) {
 // Merge adds what other has seen of the same column, and returns how many nested fields that adds.
 func (p *Profile) Merge(other *Profile) int {
 	p.facts, p.typed, p.odd = p.facts|other.facts, p.typed+other.typed, p.odd+other.odd
-	if p.firstOdd == "" {
+	if p.withUnit += other.withUnit; p.firstOdd == "" {
 		p.firstOdd = other.firstOdd
 	}
 	added := 0
@@ -197,5 +202,12 @@ func (p *Profile) HasValues() bool { return p.facts != 0 }
 
 // Oddity returns, quoted, a cell that makes text of a column of which most cells are numbers or dates.
 func (p *Profile) Oddity() (string, bool) {
-	return p.firstOdd, !p.Declared() && p.facts.isText() && p.firstOdd != "" && p.typed > p.odd && p.odd < oddEnough
+	mostlyTyped := p.typed > p.odd && p.odd < oddEnough || p.withUnit > 0 && p.withUnit == p.odd
+	return p.firstOdd, !p.Declared() && p.facts.isText() && p.firstOdd != "" && mostlyTyped
+}
+
+func hasUnit(text []byte) bool {
+	var n scalar.Number
+	bare := bytes.Trim(text, "$€£¥₹% \u00a0")
+	return len(text) < 40 && len(bare) < len(scalar.Trim(text)) && (n.Parse(bare, '.') || n.Parse(bare, ','))
 }

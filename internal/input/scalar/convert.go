@@ -95,10 +95,10 @@ func (n *Number) Float() (float32, error) {
 		return narrow, nil
 	case err == ErrRange || math.IsInf(float64(narrow), 0): //nolint:errorlint // Problems are never wrapped here.
 		return 0, ErrRange
-	case err == nil && float64(narrow) == wide, n.spells(math.Abs(float64(narrow)), 32):
+	case err == nil && float64(narrow) == wide:
 		return narrow, nil
 	}
-	// Rounding twice can miss the one float that the digits spell.
+	// This is narrow, but for the rare digits that rounding twice takes to the float next to the one they spell.
 	if direct := n.nearest(32); n.spells(direct, 32) {
 		return float32(math.Copysign(direct, wide)), nil
 	}
