@@ -80,7 +80,7 @@ func parseMetricsMode(key, text string) (metricsMode, error) {
 		return noMetrics, nil
 	case "counts":
 		return countsOnly, nil
-	case "full":
+	case "full": // A longer value gets a cut bound, which is still a bound.
 		return parquetwrite.MaxBoundLength, nil
 	}
 	digits, opened := strings.CutPrefix(name, "truncate(")

@@ -33,7 +33,8 @@ type partition struct {
 }
 
 // router sends rows to their partitions' row groups, and those to files, within the memory budget: half for row
-// groups, filling or on their way to the store, a quarter for deferred rows, and a quarter for uploads.
+// groups, filling or on their way to the store, a quarter for deferred rows or else also for row groups, and a quarter
+// for uploads and footers.
 type router struct {
 	settings
 	memory      int64
@@ -237,9 +238,9 @@ func (r *router) ship(p *partition, last bool) error {
 	}
 	file := p.file
 	// A file's footer is held until its end, and grows with columns times row groups.
-	const chunkMetadata = 128
+	const chunkMetadata = 96
 	footer := int64(file.groups+1) * int64(len(r.format.Leaves())) * chunkMetadata
-	if last = last || size >= r.fileSize-r.fileSize/16 || footer > max(r.memory/8, 1<<20); last {
+	if last = last || size >= r.fileSize-r.fileSize/16 || footer > max(r.memory/4, 1<<20); last {
 		p.file = nil
 	}
 	return r.shipper.ship(file, group, last)

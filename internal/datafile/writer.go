@@ -27,7 +27,7 @@ type Options struct {
 	Memory int64
 }
 
-const defaultMemory = 128 << 20
+const defaultMemory, minMemory = 128 << 20, 1 << 20
 
 var errClosed = errors.New("the data file writer is closed")
 
@@ -43,7 +43,7 @@ type Writer struct {
 
 // NewWriter returns a writer that has created nothing yet. It refuses properties and specs that it cannot honour.
 func NewWriter(ctx context.Context, o Options) (*Writer, error) {
-	o.Memory = cmp.Or(max(o.Memory, 0), defaultMemory)
+	o.Memory = max(cmp.Or(o.Memory, defaultMemory), minMemory)
 	ctx, stop := context.WithCancelCause(ctx)
 	r, err := newRouter(ctx, stop, o)
 	if err != nil {

@@ -23,6 +23,8 @@ const (
 	numberPageSize = 128_000
 	// Text repeats itself over longer distances.
 	textPageSize = 512 << 10
+	// With less memory for each column, dictionaries would take the room of most of a row group's rows.
+	minDictionaryShare = 16 << 10
 )
 
 // Format is a schema and the way to encode it. It learns how each column compresses, so of all its row groups only
@@ -34,7 +36,7 @@ type Format struct {
 	elementCount   int
 	codec          Codec
 	pageSize       int
-	dictionarySize int
+	dictionarySize int // zero for no dictionaries
 }
 
 // NewFormat fails if Parquet or Iceberg format v2 cannot hold schema.
@@ -44,6 +46,10 @@ func NewFormat(schema *iceberg.Schema, o Options) (*Format, error) {
 		return nil, err
 	}
 	share := int(cmp.Or(o.Memory, 128<<20) / int64(max(len(b.leaves), 1)))
+	dictionarySize := min(cmp.Or(o.DictionarySize, 2<<20), share/2, 64<<20)
+	if share < minDictionaryShare {
+		dictionarySize = 0
+	}
 	return &Format{
 		leaves:         b.leaves,
 		tactics:        make([]tactics, len(b.leaves)),
@@ -51,7 +57,7 @@ func NewFormat(schema *iceberg.Schema, o Options) (*Format, error) {
 		elementCount:   b.count,
 		codec:          o.Codec,
 		pageSize:       min(cmp.Or(o.PageSize, textPageSize), textPageSize, max(share/4, 4<<10)),
-		dictionarySize: min(cmp.Or(o.DictionarySize, 2<<20), max(share/2, 2<<10), 64<<20),
+		dictionarySize: dictionarySize,
 	}, nil
 }
 

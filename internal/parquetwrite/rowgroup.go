@@ -21,7 +21,7 @@ func (f *Format) NewRowGroup() *RowGroup {
 	for i := range g.chunks {
 		c := &g.chunks[i]
 		c.format, c.leaf, c.tactics = f, &f.leaves[i], &f.tactics[i]
-		c.plain = c.leaf.physical == format.Boolean
+		c.plain = c.leaf.physical == format.Boolean || f.dictionarySize == 0
 	}
 	return g
 }

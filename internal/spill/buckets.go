@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/onceberg/onceberg/internal/recycle"
 	"github.com/onceberg/onceberg/internal/take"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -163,7 +164,9 @@ func (b *Buckets) Read(key int32) iter.Seq2[arrow.RecordBatch, error] {
 		if source == nil {
 			return
 		}
-		packed, rows := make([]byte, 0, min(source.size(), b.batchSize)), 0
+		scratch := recycle.Bytes(min(source.size(), b.batchSize))
+		defer recycle.Free(scratch)
+		packed, rows := scratch[:0], 0
 		emit := func() bool {
 			batch := take.Unpack(b.schema, packed, rows)
 			defer batch.Release()
