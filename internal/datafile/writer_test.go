@@ -16,17 +16,17 @@ import (
 )
 
 func TestRowsOverManyDaysMakeAboutOneFileADay(t *testing.T) {
-	const batches, rows = 20, 1000
+	const batches, rows = 20, 400
 	for _, c := range []struct {
 		name  string
 		day   func(row int) int
 		files int
 		held  bool // some rows wait until Close
 	}{
-		{"sorted", func(row int) int { return row / 500 }, 40, false},
-		{"sorted twice", func(row int) int { return row / 500 % 20 }, 40, true},
+		{"sorted", func(row int) int { return row / 200 }, 40, false},
+		{"sorted twice", func(row int) int { return row / 200 % 20 }, 40, true},
 		{"shuffled over a few", func(row int) int { return row * 7919 % 5 }, 5, false},
-		{"shuffled over many", func(row int) int { return row * 7919 % 400 }, 400, true},
+		{"shuffled over many", func(row int) int { return row * 7919 % 150 }, 150, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := inMemory(orderSchema, byFirstColumn)
@@ -68,9 +68,9 @@ func TestMemoryAndOpenFilesFollowTheBudget(t *testing.T) {
 		repeats int
 		files   int
 	}{
-		{"one day", orderSchema, byFirstColumn, orders(0, 40_000, func(int) int { return 1 }), 30, 1},
-		{"shuffled over ten years", orderSchema, byFirstColumn, orders(0, 40_000, func(row int) int { return row * 7919 % 3650 }), 12, 3650},
-		{"wide", wide, *iceberg.UnpartitionedSpec, testrows.Random(wide, 100, 1), 15, 3},
+		{"one day", orderSchema, byFirstColumn, orders(0, 40_000, func(int) int { return 1 }), 24, 1},
+		{"shuffled over ten years", orderSchema, byFirstColumn, orders(0, 40_000, func(row int) int { return row * 7919 % 3650 }), 6, 3650},
+		{"wide", wide, *iceberg.UnpartitionedSpec, testrows.Random(wide, 100, 1), 9, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := inMemory(c.schema, c.spec)

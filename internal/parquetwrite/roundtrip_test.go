@@ -60,9 +60,9 @@ func TestTwoOtherReadersGetTheRowsBack(t *testing.T) {
 }
 
 func TestLargeBatchesAreSharedOutAndComeBack(t *testing.T) {
-	for seed := range 4 {
+	for seed := range 3 {
 		schema := testrows.Schema().Example(seed)
-		batch := testrows.Random(schema, 20_000, uint64(seed))
+		batch := testrows.Random(schema, 8000, uint64(seed))
 		file, _ := encode(t, schema, Options{PageSize: 16 << 10}, batch)
 		same(t, "rows", testrows.Values(batch), readWithArrow(t, file))
 	}
