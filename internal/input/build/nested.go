@@ -137,7 +137,7 @@ type listNode struct {
 
 func newListNode(c *Context, plan *infer.Plan) *listNode {
 	// Each "null," or "{}," takes the room of a whole element, which may be thousands of times its text.
-	const mostBytes = 1 << 30
+	const mostBytes = record.MaxRecord
 	n := &listNode{container: newContainer(c, plan), keys: map[string]struct{}{}}
 	n.most = mostBytes / max(1, Width(plan.Field.Type.(arrow.ListLikeType).Elem()))
 	return n

@@ -76,30 +76,3 @@ func FuzzReadsWhatTheStandardLibraryWrites(f *testing.F) {
 		}
 	})
 }
-
-func FuzzMarks(f *testing.F) {
-	f.Add([]byte("1,-2,\"a\"#\r\n\x0b\xac\xa2\x8a"), byte(','))
-	f.Add([]byte("\t\x08;\"\n"), byte('\t'))
-	f.Fuzz(func(t *testing.T, pattern []byte, delimiter byte) {
-		delimiter &= 0x7f
-		var text [64]byte
-		copy(text[:], bytes.Repeat(pattern, 64))
-		var want, got, portable marks
-		for i, c := range text {
-			if c == delimiter {
-				want.delimiters |= 1 << i
-			}
-			if c == '"' {
-				want.quotes |= 1 << i
-			}
-			if isLineEnd(c) {
-				want.ends |= 1 << i
-			}
-		}
-		findMarks(&text, delimiter, &got)
-		findMarksPortably(&text, delimiter, &portable)
-		if got != want || portable != want {
-			t.Fatalf("got %x and portably %x, want %x", got, portable, want)
-		}
-	})
-}

@@ -2,6 +2,8 @@ package csvtext
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 
 	"github.com/onceberg/onceberg/internal/input/record"
 	"github.com/onceberg/onceberg/snapshot"
@@ -61,12 +63,16 @@ func (r *row) bare(d Dialect, data []byte, start int) int {
 		end = start + len(bytes.TrimRight(data[start:at], " \u00a0\t"))
 		start = end - len(bytes.TrimLeft(data[start:end], " \u00a0\t"))
 	}
+	r.cells = append(r.cells, bareSpan(start, end))
+	return at
+}
+
+func bareSpan(start, end int) record.Span {
 	kind := record.Null
 	if end > start {
 		kind = record.Bare
 	}
-	r.cells = append(r.cells, record.NewSpan(kind, start, end))
-	return at
+	return record.NewSpan(kind, start, end)
 }
 
 func (r *row) quoted(d Dialect, data []byte, quote int) (int, *snapshot.Error) {
@@ -99,4 +105,61 @@ func (r *row) blank(data []byte) bool {
 		}
 	}
 	return true
+}
+
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+// stops has the high bit set in the first byte of word that is target's, or is a control character up to CR.
+// Later bytes mean nothing.
+func stops(word, target uint64) uint64 {
+	return ((word ^ target - eachByte) | (word - ('\r'+1)*eachByte)) &^ word & highBits
+}
+
+// plainRow reads the usual row: width cells on one line, with no escapes, well before the end of data. Cell i goes to
+// cells[i*stride]. It returns where the next row starts, or 0 for any other row.
+func plainRow(data []byte, at int, cells []record.Span, width, stride int, delimiter byte) int {
+	delimiters := uint64(delimiter) * eachByte
+	limit := len(data) - 10 // Room for a word, a delimiter after a quote, and the LF after a CR.
+	for i := 0; at < limit; i += stride {
+		start := at
+		word := binary.LittleEndian.Uint64(data[at : at+8])
+		if byte(word) != '"' {
+			found := stops(word, delimiters)
+			for found == 0 {
+				if at += 8; at >= limit {
+					return 0
+				}
+				found = stops(binary.LittleEndian.Uint64(data[at:at+8]), delimiters)
+			}
+			at += bits.TrailingZeros64(found) >> 3
+			cells[i] = bareSpan(start, at)
+		} else {
+			found := stops(word|0xff, '"'*eachByte)
+			for found == 0 {
+				if at += 8; at >= limit {
+					return 0
+				}
+				found = stops(binary.LittleEndian.Uint64(data[at:at+8]), '"'*eachByte)
+			}
+			if at += bits.TrailingZeros64(found) >> 3; data[at] != '"' {
+				return 0
+			}
+			cells[i] = record.NewSpan(record.Quoted, start+1, at)
+			at++
+		}
+		if width--; width == 0 {
+			if !isLineEnd(data[at]) {
+				return 0
+			}
+			return afterLineEnd(data, at)
+		}
+		if data[at] != delimiter {
+			return 0
+		}
+		at++
+	}
+	return 0
 }

@@ -153,6 +153,9 @@ func chooseDialect(head []byte, whole bool, settings Settings) (best, rival *sam
 		}
 		samples = append(samples, s)
 	}
+	if first := samples[0]; len(first.rows) > 0 && len(first.rows[0].cells) == 1 && first.header == 0 && settings.Known(first.rows[0].cells[0]) {
+		return first, nil
+	}
 	splits := func(s *sample) bool { return len(s.rows) > 0 && len(s.rows[s.header].cells) > 1 }
 	split := slices.DeleteFunc(slices.Clone(samples), func(s *sample) bool { return !splits(s) })
 	if len(split) == 0 {
@@ -222,7 +225,6 @@ func (s *sample) doubt(rival *sample, settings Settings) (problem, hint string) 
 	case rival != nil && len(header.cells) > 1:
 		return fmt.Sprintf("the delimiter may be %q or %q", string(s.Delimiter), string(rival.Delimiter)), "Name it with --delimiter."
 	case settings.NoHeader || settings.SkipLines != nil:
-	case len(header.cells) == 1 && settings.Known(header.cells[0]):
 	case rival != nil:
 		return fmt.Sprintf("%s may be a title, or the name of the only column", record.Quote(header.cells[0])),
 			"Add --skip-lines 1 for a title, or --skip-lines 0 for a name."

@@ -42,11 +42,15 @@ func (t *Table) Parse(chunk record.Chunk, block *record.Block, use func(*record.
 	var slow row
 	plain := !t.Spaced && t.Quoting == Doubled
 	for at, line := 0, chunk.Line; at < len(data); {
-		if rows := len(block.Lines); plain {
-			at = t.plainRows(block, at, line)
-			line += int64(len(block.Lines) - rows)
+		cells := block.Cells[len(block.Lines):]
+		next := 0
+		if plain {
+			next = plainRow(data, at, cells, t.width, stride, t.Delimiter)
 		}
-		if len(block.Lines) < stride && at < len(data) {
+		if next > 0 && (t.isText(data[at]) || slices.ContainsFunc(data[at:next], t.isText)) {
+			block.Lines = append(block.Lines, line)
+			at, line = next, line+1
+		} else {
 			if err := slow.read(t.Dialect, data, at); err != nil {
 				return &record.Error{Line: line, Err: err}
 			}
@@ -72,6 +76,9 @@ func (t *Table) Parse(chunk record.Chunk, block *record.Block, use func(*record.
 	}
 	return nil
 }
+
+// isText reports whether a row that holds c is sure not to be blank.
+func (t *Table) isText(c byte) bool { return c > ' ' && c <= '~' && c != t.Delimiter }
 
 // place adds a row to the block, unless it is blank.
 func (t *Table) place(r *row, block *record.Block, line int64) error {

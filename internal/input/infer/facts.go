@@ -214,14 +214,6 @@ func (o *Observer) readNumber(kind record.Kind, text []byte) (facts, bool) {
 }
 
 func (o *Observer) dateFacts(text []byte) facts {
-	if o.Rules.Dates.TakesISO() {
-		if _, ok := o.calendar.Day(text); ok && len(text) == len("2006-01-02") {
-			return isDate | sure
-		}
-		if _, zoned, ok := o.calendar.Timestamp(text); ok {
-			return isDate | sure | hasClock | hasOffset.when(zoned)
-		}
-	}
 	m, err := o.Rules.Dates.Parse(text, scalar.EitherOrder)
 	problem, _ := err.(*scalar.Problem) //nolint:errorlint // Problems are never wrapped here.
 	if problem == scalar.ErrNotDate {

@@ -84,13 +84,17 @@ func (o *Observer) Column(p *Profile, data []byte, cells []record.Span) error {
 	if p.Declared() && p.field.Type.ID() == arrow.STRING {
 		return nil
 	}
+	quick := o.canBeQuick(p)
 	for _, cell := range cells {
 		if p.odd >= oddEnough {
 			break
 		}
-		if _, ok := scalar.QuickInt(cell.Text(data)); ok && len(cell.Text(data)) < 7 && cell.Kind() != record.String &&
-			!p.Declared() && len(o.Rules.Nulls) == 0 {
-			p.facts, p.typed = p.facts|isNumber|sure, p.typed+1
+		var f facts
+		if quick {
+			f = o.quickFacts(cell.Text(data), cell.Kind(), p.facts)
+		}
+		if f != 0 {
+			p.facts, p.typed = p.facts|f, p.typed+1
 		} else if err := o.Value(p, cell.Value(data)); err != nil {
 			return err
 		}
