@@ -1,0 +1,62 @@
+// Onceberg writes a batch job's output into an Apache Iceberg table exactly once, and lets a person undo it.
+//
+// Run `onceberg --help` for the verbs.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	_ "time/tzdata" // A table's time zone must load on a machine that has no zone files.
+
+	"github.com/onceberg/onceberg/internal/cli"
+	_ "github.com/onceberg/onceberg/internal/faststart"
+)
+
+// version is set by a release, with -ldflags "-X main.version=...".
+var version string
+
+// SIGPIPE keeps its default, so a closed standard output ends the process in silence.
+func main() {
+	os.Exit(cli.Run(untilSignal(), cli.Process{
+		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Version: releaseOrBuildVersion(), LimitMemory: limitMemory,
+	}))
+}
+
+// untilSignal returns a context that ends at the first SIGINT or SIGTERM. The second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		os.Exit(cli.ExitTemporary)
+	}()
+	return ctx
+}
+
+func releaseOrBuildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// limitMemory makes the garbage collector keep the process near the budget. The runtime's own variables overrule it.
+func limitMemory(budget int64) {
+	const outsideBudget = 32 << 20 // Table metadata, stacks and the runtime itself.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(budget + outsideBudget)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/onceberg/onceberg/internal/input"
+	"github.com/onceberg/onceberg/internal/objstore"
+	"github.com/onceberg/onceberg/snapshot"
+	"github.com/onceberg/onceberg/writer"
+)
+
+// dayFiles is what a pattern names for one day.
+type dayFiles struct{ present, missing []string }
+
+// filesFor returns the pattern's files for each day that the request touches. A day has all of its files, or none.
+func (f *feed) filesFor(ctx context.Context, request writer.Request) (paths []string, err error) {
+	days, err := f.findDays(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	for _, day := range days {
+		switch {
+		case len(day.missing) > 0 && len(day.present) > 0:
+			return nil, snapshot.Errorf(snapshot.ErrRejected, "%s does not exist, although %s does", day.missing[0], day.present[0]).
+				WithHint("A day needs all of its files.")
+		case len(day.missing) > 0 && !f.missingIsEmpty:
+			return nil, snapshot.Errorf(snapshot.ErrRejected, "%s does not exist", day.missing[0]).
+				WithHint("If some days have no file, add --on-empty skip.")
+		}
+		paths = append(paths, day.present...)
+	}
+	return paths, nil
+}
+
+func (f *feed) findDays(ctx context.Context, request writer.Request) ([]dayFiles, error) {
+	const lookupsAtOnce = 16
+	first, next := request.Interval.Dates(request.Zone)
+	days := make([]dayFiles, next-first)
+	lookups, ctx := errgroup.WithContext(ctx)
+	lookups.SetLimit(lookupsAtOnce)
+	for i := range days {
+		lookups.Go(func() error {
+			for _, path := range fill(f.paths, datePlaceholder, (first + snapshot.Date(i)).String()) {
+				switch found, err := exists(ctx, f.options.Store, path); {
+				case err != nil:
+					return err
+				case found:
+					days[i].present = append(days[i].present, path)
+				default:
+					days[i].missing = append(days[i].missing, path)
+				}
+			}
+			return nil
+		})
+	}
+	return days, lookups.Wait()
+}
+
+// exists reports whether path is a file, a folder, an object or the prefix of some.
+func exists(ctx context.Context, store objstore.Store, path string) (bool, error) {
+	if local, ok := objstore.LocalPath(path); ok {
+		_, err := os.Stat(local)
+		return !errors.Is(err, fs.ErrNotExist), ctx.Err() // Reading the file reports any other trouble.
+	}
+	if !strings.HasSuffix(path, "/") {
+		if _, err := store.Stat(ctx, path); !errors.Is(err, objstore.ErrNotFound) {
+			return err == nil, err
+		}
+	}
+	for _, err := range store.List(ctx, strings.TrimSuffix(path, "/")+"/") {
+		return err == nil, err
+	}
+	return false, nil
+}
+
+// patternColumns settles the types over every day's files. A day that cannot be read is left out, to fail alone.
+func (f *feed) patternColumns(ctx context.Context, request writer.Request) (*arrow.Schema, error) {
+	days, err := f.findDays(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	days = slices.DeleteFunc(days, func(day dayFiles) bool { return len(day.missing) > 0 })
+	schema, err := f.columnsOf(ctx, request, days...)
+	if !errors.Is(err, snapshot.ErrRejected) {
+		return schema, err
+	}
+	days = slices.DeleteFunc(days, func(day dayFiles) bool {
+		_, err := f.columnsOf(ctx, request, day)
+		return errors.Is(err, snapshot.ErrRejected)
+	})
+	return f.columnsOf(ctx, request, days...)
+}
+
+func (f *feed) columnsOf(ctx context.Context, request writer.Request, days ...dayFiles) (*arrow.Schema, error) {
+	var paths []string
+	for _, day := range days {
+		paths = append(paths, day.present...)
+	}
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	source := input.Files(paths, f.options)
+	defer source.Close()
+	return source.Columns(ctx, inputRequest(request))
+}

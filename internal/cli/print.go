@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Write sends bytes to standard output, and remembers a failure for the exit code.
+func (a *app) Write(p []byte) (int, error) {
+	a.progress.clear()
+	n, err := a.Stdout.Write(p)
+	if err != nil && a.outputErr == nil {
+		a.outputErr = fmt.Errorf("cannot write to standard output: %w", err)
+	}
+	return n, err
+}
+
+// say prints one line of results, with any control character in it escaped.
+func (a *app) say(format string, args ...any) {
+	_, _ = fmt.Fprintln(a, printable(fmt.Sprintf(format, args...))) // Write keeps the error.
+}
+
+// emit prints a value as one line of JSON.
+func (a *app) emit(value any) {
+	encoder := json.NewEncoder(a)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil && a.outputErr == nil {
+		a.outputErr = err
+	}
+}
+
+// note tells the user something that is not a result, on standard error.
+func (a *app) note(format string, args ...any) {
+	a.progress.clear()
+	_, _ = fmt.Fprintln(a.Stderr, "note:", printable(fmt.Sprintf(format, args...))) // A lost note is no failure.
+}
+
+// printable escapes what could move a terminal's cursor or reorder its text.
+func printable(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+func printableLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// number returns 1,234.
+func number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
+
+// count returns "1 row" or "1,234 rows".
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return number(n) + " " + noun + "s"
+}
+
+// some joins the first few names, and counts the rest.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return fmt.Sprintf("%s and %s more", strings.Join(names[:most], ", "), number(len(names)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// shellWord returns text as one word of a command that the user can paste.
+func shellWord(text string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=.,:/@%", r)
+	}
+	if text != "" && !strings.ContainsFunc(text, special) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// jsonID returns a snapshot ID as a string, which survives a reader that has only doubles, or null for none.
+func jsonID(id int64) *string {
+	if id == 0 {
+		return nil
+	}
+	return new(strconv.FormatInt(id, 10))
+}
+
+// jsonText returns null for the empty string.
+func jsonText(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}
+
+// jsonList returns [] for nil.
+func jsonList[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// jsonInterval returns an interval's ends in RFC 3339 with the zone's offset, or nulls for none.
+func jsonInterval(interval snapshot.Interval, zone *time.Location) (start, end *string) {
+	if interval.IsZero() || zone == nil {
+		return nil, nil
+	}
+	from, to := interval.Times(zone)
+	return new(from.Format(time.RFC3339Nano)), new(to.Format(time.RFC3339Nano))
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// colourful reports whether text sent to file may have colours.
+func colourful(file *os.File) bool {
+	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && isTerminal(file)
+}
+
+const red = "1;31"
+
+// paint gives text an SGR colour, if it is going to a file that takes colours.
+func paint(file *os.File, colour, text string) string {
+	if !colourful(file) {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/onceberg/onceberg/internal/input"
+	"github.com/onceberg/onceberg/internal/objstore"
+	"github.com/onceberg/onceberg/writer"
+)
+
+// inputFlags is the flags that say how to read an input.
+type inputFlags struct{ options input.Options }
+
+func (i *inputFlags) add(cmd *cobra.Command) {
+	o := &i.options
+	group(cmd, "Reading the input, where its content does not tell", func(f *pflag.FlagSet) {
+		f.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, tsv, jsonl, json, parquet or arrow")
+		f.StringVar(&o.Encoding, "encoding", "", "a character set's `NAME`, such as windows-1252")
+		f.StringVar(&o.DateFormat, "date-format", "", "dmy, mdy, a `FORMAT` such as %d/%m/%y, excel, or epoch-s, -ms, -us or -ns")
+		f.StringVar(&o.Decimal, "decimal", "", "the decimal `MARK`: . or ,")
+		f.StringArrayVar(&o.Nulls, "null", nil, "`TEXT` that stands for null, in text columns too")
+		f.StringVar(&o.Delimiter, "delimiter", "", "the `CHAR` between a CSV's cells, or tab")
+		f.Var(oneOf(&o.Quotes, "doubled", "backslash", "none"), "quotes", "how a quoted CSV cell holds a quote")
+		f.Var(optionalCount[int]{&o.SkipLines}, "skip-lines", "lines above a CSV's header")
+		f.Var(optionalCount[int]{&o.SkipFooter}, "skip-footer", "lines below a CSV's rows")
+		f.BoolVar(&o.NoHeader, "no-header", false, "a CSV has no header: its columns are the table's")
+		f.StringSliceVar(&o.Columns, "columns", nil, "the `COL,...` of a CSV that has no header")
+		f.BoolVar(&o.Trim, "trim", false, "drop the spaces around a CSV's unquoted text")
+		f.BoolVar(&o.KeepBlankRows, "keep-blank-rows", false, "read a CSV row of bare delimiters as nulls")
+	})
+	suggestValues(cmd, "format", "csv", "tsv", "jsonl", "json", "parquet", "arrow")
+	suggestValues(cmd, "date-format", "dmy", "mdy", "excel", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns")
+	suggestValues(cmd, "encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252")
+}
+
+// inputOptions checks the flags, and joins them to this process and to storage with the given properties.
+func (a *app) inputOptions(flags *inputFlags, properties map[string]string) (input.Options, error) {
+	o := flags.options
+	o.Store, o.Stdin, o.Stderr = objstore.New(properties), a.Stdin, a.Stderr
+	// A backfill's files are alike, and one note stands for them all.
+	var noted sync.Map
+	o.Notify = func(note string) {
+		_, choice, _ := strings.Cut(note, ": ")
+		if _, again := noted.LoadOrStore(choice, true); !again {
+			a.note("%s", note)
+		}
+	}
+	return o, o.Validate()
+}
+
+// plainSource makes an input a writer.Source. It stays the caller's to close.
+type plainSource struct{ *input.Source }
+
+func (s plainSource) Open(ctx context.Context, request writer.Request) (array.RecordReader, error) {
+	return s.Source.Open(ctx, inputRequest(request))
+}
+
+func inputRequest(r writer.Request) input.Request {
+	return input.Request{Schema: r.Schema, Types: r.Types, Zone: r.Zone, Evolve: r.Evolve, Memory: r.Memory}
+}

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/onceberg/onceberg/catalog"
+)
+
+// onTable makes cmd a verb whose first argument is TABLE. It adds the flags that say where that is, and calls run with
+// the open table and the other arguments.
+func (a *app) onTable(cmd *cobra.Command, run func(ctx context.Context, table *catalog.Table, args []string) error) *catalog.Options {
+	home := catalogFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.withTable(cmd.Context(), args[0], *home, func(table *catalog.Table) error { return run(cmd.Context(), table, args[1:]) })
+	}
+	return home
+}
+
+func catalogFlags(cmd *cobra.Command) *catalog.Options {
+	home := new(catalog.Options)
+	group(cmd, "Where the table is", func(f *pflag.FlagSet) {
+		f.StringVar(&home.Catalog, "catalog", "", "the `CATALOG` of a NAMESPACE.TABLE: an http(s)://, sqlite:/// or postgres:// URL, glue:, or a name in .pyiceberg.yaml")
+		f.StringVar(&home.Warehouse, "warehouse", "", "the `URL` under which the catalog puts new tables")
+		f.Var(secretPairs{pairs{&home.Properties}}, "property", "a setting of the catalog or its storage, as `KEY=VALUE`")
+	})
+	return home
+}
+
+func (a *app) withTable(ctx context.Context, name string, home catalog.Options, use func(*catalog.Table) error) error {
+	a.LimitMemory(a.memory)
+	home.Logger = a.logger()
+	table, err := catalog.Open(ctx, name, home)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = table.Close() }() // The outcome is settled by then.
+	return use(table)
+}

@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/writer"
+)
+
+func (a *app) newWriteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:        "write TABLE [FILE... | - | -- COMMAND...]",
+		Short:      "Commit a run's rows once, and skip its retries",
+		SuggestFor: []string{"load", "insert", "import", "append", "merge", "create"},
+		Long: `Commit the rows as one snapshot, unless the table has this run already. The
+first write creates the table.
+
+The input is CSV, TSV, JSON, Parquet or Arrow, plain, gzip or zstd, from files,
+folders, s3:// URLs or standard input. After --, it is what COMMAND prints, and
+{date}, {start} and {end} in its arguments stand for the run's interval.`,
+		Example: `  onceberg write ./lake/orders --date 2026-10-05 orders.csv
+  onceberg write ./lake/orders --date 2026-10-05 --calc-version v2 fixed.csv
+  onceberg write s3://lake/orders --date 2026-10-05 -- ./export.sh {date}
+  onceberg write ./lake/users --mode merge --key id --run-id batch-7 users.jsonl`,
+		Args: arguments(1, -1),
+	}
+	var flags runFlags
+	var result writer.Result
+	var home *catalog.Options
+	flags.add(cmd)
+	group(cmd, stagingGroup, func(f *pflag.FlagSet) {
+		f.Var(part{&flags.options.Part}, "part", "stage part K of N; publish lands them as one")
+	})
+	a.memoryFlag(cmd)
+	dryRunFlag(cmd, &flags.options.DryRun)
+	a.jsonFlag(cmd)
+	a.failureLines[cmd] = func(f failure) any { return newRunLine(result, f) }
+	home = a.onTable(cmd, func(ctx context.Context, table *catalog.Table, args []string) error {
+		options, err := a.runOptions(&flags, table.Name())
+		if err != nil {
+			return err
+		}
+		rows, err := a.runFeed(cmd, args, &flags, home.Properties)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		// Whether the interval is one day is known only with the table's zone, when the command starts.
+		if err := rows.checkPlaceholders(!options.Interval.IsZero(), true); err != nil {
+			return err
+		}
+		a.startProgress(-1, "rows")
+		options.Progress = a.progress.add
+		result, err = writer.Write(ctx, table, rows, options)
+		a.progress.stop()
+		return a.reportRun(table, result, err)
+	})
+	return cmd
+}
+
+// part is the value of --part.
+type part struct{ into *writer.Part }
+
+func (part) Type() string   { return "K/N" }
+func (part) String() string { return "" }
+
+func (p part) Set(text string) error {
+	k, n, _ := strings.Cut(text, "/")
+	number, numberErr := strconv.Atoi(k)
+	of, ofErr := strconv.Atoi(n)
+	if numberErr != nil || ofErr != nil || number < 1 || number > of {
+		return errors.New("write it as K/N with K from 1 to N, such as 2/8")
+	}
+	*p.into = writer.Part{Number: number, Of: of}
+	return nil
+}
+
+// reportRun prints what became of a write or a publish, and returns its error.
+func (a *app) reportRun(table *catalog.Table, result writer.Result, err error) error {
+	a.untouched = result.Branch == ""
+	switch {
+	case a.json && err == nil:
+		a.emit(newRunLine(result, failure{}))
+	case !a.json && result.Status != "":
+		a.noteColumns(table, result)
+		a.noteAsides(result, err == nil)
+		a.say("%s %s: %s", result.Status, result.ID, outcomeOf(result))
+	}
+	return err
+}
+
+// noteColumns shows the types that were chosen for a new table, or how an old one grew.
+func (a *app) noteColumns(table *catalog.Table, result writer.Result) {
+	if len(result.Columns) == 0 {
+		return
+	}
+	created, evolved := "created", "added or widened"
+	if result.Status == writer.Planned {
+		created, evolved = "would create", "would add or widen"
+	}
+	if result.Created {
+		a.note("%s %s with %s:", created, table.Name(), count(len(result.Columns), "column"))
+	} else {
+		a.note("%s %s:", evolved, count(len(result.Columns), "column"))
+	}
+	const widest = 30
+	width := 0
+	for _, column := range result.Columns {
+		width = max(width, min(len([]rune(printable(column.Name))), widest))
+	}
+	var list strings.Builder
+	for _, column := range result.Columns {
+		fmt.Fprintf(&list, "  %-*s  %s", width, printable(column.Name), printable(column.Type))
+		if column.Required {
+			list.WriteString(", required")
+		}
+		list.WriteByte('\n')
+	}
+	_, _ = a.Stderr.WriteString(list.String()) // A lost note is no failure.
+}
+
+func (a *app) noteAsides(result writer.Result, succeeded bool) {
+	if result.Duplicates > 0 {
+		a.note("dropped %s", count(result.Duplicates, "duplicate row"))
+	}
+	if result.Outside > 0 {
+		a.note("dropped %s outside what the run owns", count(result.Outside, "row"))
+	}
+	if len(result.EffectsDone) > 0 {
+		a.note("side effects done: %s", strings.Join(result.EffectsDone, ", "))
+	}
+	if len(result.EffectsOwed) > 0 && succeeded {
+		a.note("side effects still owed, and not named by --then: %s", strings.Join(result.EffectsOwed, ", "))
+	}
+}
