@@ -118,6 +118,13 @@ func Spells(text string, x float64, bits int) bool {
 	return false
 }
 
+// SameNumber reports whether two texts spell exactly the same finite number.
+func SameNumber(a, b string) bool {
+	negativeA, digitsA, exponentA, okA := splitNumber(a)
+	negativeB, digitsB, exponentB, okB := splitNumber(b)
+	return okA && okB && digitsA == digitsB && (digitsA == "" || negativeA == negativeB && exponentA == exponentB)
+}
+
 // splitNumber reads text as digits times ten to the exponent. The digits neither start nor end with a zero.
 func splitNumber(text string) (negative bool, digits string, exponent int, ok bool) {
 	if text, negative = strings.CutPrefix(text, "-"); !negative {
