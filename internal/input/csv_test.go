@@ -107,6 +107,7 @@ func TestWhatIsUnclearIsRejectedAndAFlagSettlesIt(t *testing.T) {
 func TestMalformedCSVIsRejectedWithItsLine(t *testing.T) {
 	for text, message := range map[string]string{
 		"a,b\n\"1\n1\",2\n3\n":           "line 4: the row has 1 cell, not 2",
+		"a,b\nx,y,z\nq,1,2\nr,3,4\n":     `line 2: the row has 3 cells, not 2: "x,y,z"`,
 		"a,b\n1,2\n3,4,5\n6,7\n":         "line 3: the row has 3 cells, not 2",
 		"a,b\n1,2\n3,4,\n6,7\n":          "line 3: the row has 3 cells, not 2",
 		"a,b\nx,1,2\ny,3,4\nz,5,6\n":     "line 2: the row has 3 cells, not 2",
@@ -132,6 +133,14 @@ func TestNullsAndEmptyText(t *testing.T) {
 		`null|null`, `"N/A"|null`, `"NULL"|null`, `"\\N"|"a"`, `null|"NA"`, `null|"NULL"`)
 	mustRead(t, piped("n\n\n1\n\n", Options{}), Request{}, "n:long", "null", "1", "null")
 	mustRead(t, piped("a,b\n1,2\n,\n", Options{KeepBlankRows: true}), Request{}, "a:long b:long", "1|2", "null|null")
+}
+
+func TestOnlyWhatIsPlainlyNotDataIsSkippedAboveTheHeader(t *testing.T) {
+	mustRead(t, piped("Exported,2026-01-12\nUser,bob\n\nid,n\n1,2\n", Options{}), Request{}, "id:long n:long", "1|2")
+	mustRead(t, piped("Sales, October\nid,n,s\n1,2,x\n", Options{}), Request{}, "id:long n:long s:string", `1|2|"x"`)
+	mustRead(t, piped("id,,n\n1,a,2\nx,y,z\n3,c,4\n", Options{}), Request{}, "id:string column_2:string n:string",
+		`"1"|"a"|"2"`, `"x"|"y"|"z"`, `"3"|"c"|"4"`)
+	mustRead(t, piped("land,2025,2026\nDE,1,2\n", Options{}), Request{}, "land:string 2025:long 2026:long", `"DE"|1|2`)
 }
 
 func TestInputWithNoRows(t *testing.T) {

@@ -141,7 +141,7 @@ func (n *fixedNode) parseBytes(dst, text []byte) error {
 	var isHex bool
 	if n.c.bytes, isHex = scalar.AppendHex(n.c.bytes[:0], text); !isHex || len(n.c.bytes) != len(dst) {
 		n.c.bytes = scalar.AppendEscaped(n.c.bytes[:0], text)
-		if column.IsUUID(n.plan.Field) {
+		if len(dst) == 16 && len(n.c.bytes) != len(dst) && !isHex || column.IsUUID(n.plan.Field) {
 			return scalar.ErrNotUUID
 		}
 	}

@@ -12,7 +12,6 @@ import (
 const (
 	sampleRows  = 100
 	sampleCells = 20_000 // A very wide file gives fewer rows.
-	maxPreamble = 30
 )
 
 // family is the rough kind of a cell, by which a header is told from data.
@@ -79,6 +78,8 @@ func (r sampleRow) isComment() bool {
 }
 
 func isTyped(f family) bool { return f > words }
+
+func isWords(f family) bool { return f == words }
 
 func isFilled(f family) bool { return f != empty }
 
@@ -192,106 +193,4 @@ func (s *sample) namesAll(r sampleRow) bool {
 		}
 	}
 	return true
-}
-
-// findHeader moves the header below a title, comments or the names of groups of columns, where the rows show that it is
-// there. known reports whether the table has a column.
-func (s *sample) findHeader(known func(string) bool) {
-	isKnown := func(r sampleRow) bool {
-		return !slices.ContainsFunc(r.cells, func(cell string) bool { return strings.TrimSpace(cell) != "" && !known(cell) })
-	}
-	if s.width < 2 || isKnown(s.rows[0]) {
-		return
-	}
-	if i := slices.IndexFunc(s.rows, isKnown); i > 0 && i < maxPreamble && s.namesAll(s.rows[i]) && !slices.ContainsFunc(s.rows[0].cells, known) {
-		s.header = i
-		return
-	}
-	for i, r := range s.rows[:min(len(s.rows), maxPreamble)] {
-		full := s.namesAll(r)
-		if i == 0 && full && !s.isPreamble(0) {
-			return
-		}
-		if i == 0 || !full || s.isPreamble(i) {
-			continue
-		}
-		above := s.rows[i-1]
-		apart := r.afterBlank || above.isComment()
-		named := r.count(func(f family) bool { return f == words })
-		switch {
-		case isKnown(r):
-		case named != r.count(isFilled) || i == len(s.rows)-1 && !apart:
-			continue
-		case apart:
-		case above.count(isFilled) == 1 && len(above.cells) > 1, s.anyTypedBelow(i):
-		default:
-			return
-		}
-		s.header = i
-		return
-	}
-}
-
-// isPreamble reports whether a row that is as wide as a header is a comment or a detail of the export, such as
-// "Exported,2026-10-05".
-func (s *sample) isPreamble(i int) bool {
-	if i+2 >= len(s.rows) {
-		return false
-	}
-	r, next := s.rows[i], s.rows[i+1]
-	if next.count(isTyped) == 0 && next.count(func(f family) bool { return f == words }) == s.width && s.anyTypedBelow(i+1) {
-		if r.isComment() || next.afterBlank {
-			return true
-		}
-	}
-	return r.isComment() && next.isComment() && s.isPreamble(i+1)
-}
-
-// headerIsData reports whether the header has a value of the column's own kind above every column of numbers or dates.
-func (s *sample) headerIsData() bool {
-	header := s.rows[s.header]
-	if header.count(isTyped) == 0 || isSeries(header.cells) {
-		return false
-	}
-	alike := len(s.rows) == s.header+1
-	for column, cell := range header.cells {
-		own, below := familyOf(cell), s.familyBelow(s.header, column)
-		if isTyped(below) && own > missing && own != below {
-			return false
-		}
-		alike = alike || isTyped(below) && own == below
-	}
-	return alike
-}
-
-// isSeries reports whether the numbers among cells count up by one, as years or the unnamed columns of pandas do.
-func isSeries(cells []string) bool {
-	var first, count int64
-	for _, cell := range cells {
-		if n, ok := scalar.QuickInt([]byte(cell)); ok && (count == 0 || n == first+count) {
-			first, count = n-count, count+1
-		} else if isTyped(familyOf(cell)) {
-			return false
-		}
-	}
-	return count >= 2 && (first == 0 || first >= 1900 && first <= 2100)
-}
-
-// hasUnitsRow reports whether the row under the header holds nothing but words, above columns of numbers.
-func (s *sample) hasUnitsRow(known func(string) bool) bool {
-	if s.width < 2 || len(s.rows) < s.header+4 {
-		return false
-	}
-	names, found := s.rows[s.header].cells, false
-	for column, cell := range s.rows[s.header+1].cells {
-		if cell = strings.TrimSpace(cell); familyOf(cell) <= missing || cell == "-" {
-			continue
-		}
-		if column >= len(names) || known(names[column]) || familyOf(cell) != words ||
-			cell[0]-'0' <= 9 || s.familyBelow(s.header+1, column) != number {
-			return false
-		}
-		found = true
-	}
-	return found
 }
