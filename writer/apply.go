@@ -61,7 +61,7 @@ func (r *run) decide(ctx context.Context, txn *commit.Txn, g ground) error {
 	work.Add(r.rows.files()...)
 	r.offered = true
 	r.result.SnapshotID, r.result.Files, r.result.CommittedAt = r.snapshotID, len(r.rows.files()), time.Now().UTC()
-	r.result.Created, r.result.Columns = txn.View.IsDraft(), changedColumns(r.rows.layout.Schema, txn.Schema)
+	r.result.Created, r.result.Columns = txn.View.IsDraft() && head.Snapshot == nil, changedColumns(r.rows.layout.Schema, txn.Schema)
 	if r.result.Created {
 		r.result.Columns = changedColumns(r.rows.layout.Schema, nil)
 	}

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -69,13 +68,6 @@ func (t *Tree) Next(ctx context.Context, child Child) (*Tree, []Blob, error) {
 		next.Snapshot.ParentSnapshotID = new(t.Snapshot.SnapshotID)
 	}
 	return &next, append(b.blobs, Blob{next.Snapshot.ManifestList, next.encodeList}), nil
-}
-
-func (t *Tree) encodeList() ([]byte, error) {
-	var out bytes.Buffer
-	s := t.Snapshot
-	err := iceberg.WriteManifestList(formatVersion, &out, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, t.Manifests)
-	return out.Bytes(), err
 }
 
 func metadataFolder(location string, properties iceberg.Properties) string {
@@ -174,14 +166,13 @@ func (b *builder) write(specID int32, all []iceberg.ManifestEntry) error {
 	}
 	for entries := range slices.Chunk(all, filesPerManifest) {
 		location := objstore.Join(b.folder, fmt.Sprintf("%s-m%d.avro", b.name, len(b.written)))
-		var out bytes.Buffer
-		manifest, err := iceberg.WriteManifest(location, &out, formatVersion, withAvroNames(spec), b.schemaFor(spec), b.child.ID, entries)
+		content, manifest, err := b.encodeManifest(location, spec, entries)
 		if err != nil {
 			return fmt.Errorf("cannot write a manifest: %w", err)
 		}
 		b.parent.cache.manifests.Store(location, entries)
-		b.written = append(b.written, sequenced(manifest, b.child.Sequence))
-		b.blobs = append(b.blobs, Blob{location, func() ([]byte, error) { return out.Bytes(), nil }})
+		b.written = append(b.written, manifest)
+		b.blobs = append(b.blobs, Blob{location, func() ([]byte, error) { return content, nil }})
 	}
 	return nil
 }
@@ -204,16 +195,4 @@ func (b *builder) schemaFor(spec *iceberg.PartitionSpec) *iceberg.Schema {
 		}
 	}
 	return b.child.Schema
-}
-
-// sequenced gives a new manifest its sequence number now, so that later snapshots of the same commit can list it.
-func sequenced(m iceberg.ManifestFile, sequence int64) iceberg.ManifestFile {
-	lowest := m.MinSequenceNum()
-	if lowest < 0 {
-		lowest = sequence
-	}
-	return iceberg.NewManifestFile(formatVersion, m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
-		SequenceNum(sequence, lowest).Partitions(m.Partitions()).
-		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
-		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build()
 }
