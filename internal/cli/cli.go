@@ -89,8 +89,12 @@ TABLE is a path or an s3:// URL, which needs no service, or NAMESPACE.TABLE with
 		a.newRollbackCommand(),
 		a.newRevertCommand(),
 	)
-	addVerbs(root, "Look:") // runs, status, info, cat, verify
+	addVerbs(root, "Look:",
+		a.newRunsCommand(),
+		a.newCatCommand(),
+	)
 	addVerbs(root, "Keep:",
+		a.newMaintainCommand(),
 		a.newRegisterCommand(),
 	)
 	mindManners(root)
