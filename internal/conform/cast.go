@@ -22,7 +22,7 @@ import (
 func (p *pass) fill(t target, batch arrow.RecordBatch) arrow.Array {
 	to, rows := column.ArrowType(t.field.Type), int(batch.NumRows())
 	if t.source >= 0 {
-		if same := asIs(batch.Column(t.source), to, t.field.Required); same != nil {
+		if same := castWhole(batch.Column(t.source), to, t.field.Required); same != nil {
 			return same
 		}
 	}
@@ -37,6 +37,11 @@ func (p *pass) fill(t target, batch arrow.RecordBatch) arrow.Array {
 	case t.constant != nil:
 		for p.row = range rows {
 			p.appendValue(builder, &t, value{kind: text, text: *t.constant})
+			if p.row == 0 && builder.NullN() == 0 {
+				one := builder.NewArray()
+				defer one.Release()
+				return gather(one, make([]int32, rows))
+			}
 		}
 	default:
 		builder.AppendNulls(rows)

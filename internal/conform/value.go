@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/onceberg/onceberg/internal/cell"
 )
@@ -120,7 +121,7 @@ func read(values arrow.Array, i int) value {
 		}
 		return value{kind: boolean}
 	case *array.Float16:
-		return value{kind: float, number: 32, float: float64(a.Value(i).Float32())}
+		return value{kind: float, number: 32, float: fromHalf(a.Value(i))}
 	case *array.Float32:
 		return value{kind: float, number: 32, float: float64(a.Value(i))}
 	case *array.Float64:
@@ -128,6 +129,15 @@ func read(values arrow.Array, i int) value {
 	default:
 		return readNumber(values, i)
 	}
+}
+
+// fromHalf reads subnormal numbers itself, because arrow-go gives them the wrong exponent.
+func fromHalf(half float16.Num) float64 {
+	x := float64(half.Float32())
+	if bits := half.Uint16(); bits&0x7c00 == 0 {
+		return math.Copysign(float64(bits&0x3ff)*0x1p-24, x)
+	}
+	return x
 }
 
 func readNumber(values arrow.Array, i int) value {
