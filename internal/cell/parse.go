@@ -104,20 +104,6 @@ func ParseDecimal(text string, precision, scale int) (decimal128.Num, error) {
 	return n, err
 }
 
-// Spells reports whether every digit of text is still in x, the float of 32 or 64 bits that it was read as.
-func Spells(text string, x float64, bits int) bool {
-	_, digits, exponent, finite := splitNumber(text)
-	if !finite || digits == "" {
-		return true
-	}
-	for _, places := range []int{-1, len(digits) - 1} {
-		if _, kept, keptExponent, _ := splitNumber(strconv.FormatFloat(x, 'e', places, bits)); kept == digits && keptExponent == exponent {
-			return true
-		}
-	}
-	return false
-}
-
 // SameNumber reports whether two texts spell exactly the same finite number.
 func SameNumber(a, b string) bool {
 	negativeA, digitsA, exponentA, okA := splitNumber(a)
