@@ -61,9 +61,9 @@ func readFull(r io.Reader, b []byte) error {
 	for len(b) > 0 {
 		n, err := r.Read(b)
 		switch b = b[n:]; {
-		case err == io.EOF && len(b) > 0: //nolint:errorlint // Read returns it bare.
+		case err == io.EOF && len(b) > 0:
 			return errCutShort()
-		case err != nil && err != io.EOF: //nolint:errorlint // Likewise.
+		case err != nil && err != io.EOF:
 			return err
 		}
 	}
@@ -88,7 +88,7 @@ func (s *spool) fill(ctx context.Context, offset int64, r io.Reader) (size int64
 			return 0, snapshot.Errorf(nil, "cannot write a temporary file: %w", err).
 				WithHint("Point TMPDIR at a folder with free space.")
 		}
-		if size += int64(n); readErr == io.EOF { //nolint:errorlint // Read returns it bare.
+		if size += int64(n); readErr == io.EOF {
 			return size, nil
 		} else if readErr != nil {
 			return 0, readErr

@@ -149,15 +149,15 @@ func (s *streamSource) nextBody(size int64) (*body, error) {
 
 // expectEnd reads on, so that no rows are left behind in silence, and so that a command or a checksum can still fail.
 func (s *streamSource) expectEnd() error {
-	switch _, err := s.in.Peek(1); {
-	case err == nil:
+	_, err := s.in.Peek(1)
+	if err == nil {
 		return snapshot.Errorf(snapshot.ErrRejected, "more data follows the end of the Arrow stream").
 			WithHint("Give each stream as a file of its own.")
-	case err == io.EOF: //nolint:errorlint // Read returns it bare.
-		return nil
-	default:
-		return err
 	}
+	if err == io.EOF {
+		return nil
+	}
+	return err
 }
 
 func (s *streamSource) close() { s.spool.close() }

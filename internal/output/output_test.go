@@ -45,7 +45,7 @@ func batchOf(t *testing.T, rows string, types ...iceberg.Type) arrow.RecordBatch
 	for i, kind := range types {
 		fields[i] = column.ArrowField(string(rune('v'+i)), kind, false)
 	}
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -158,7 +158,7 @@ func readFull(r io.ReaderAt, b []byte, offset int64) error {
 	switch {
 	case n == len(b):
 		return nil
-	case err == nil || err == io.EOF: //nolint:errorlint // ReadAt returns it bare, and a wrapped one is a broken connection.
+	case err == nil || err == io.EOF:
 		return errCutShort()
 	default:
 		return err

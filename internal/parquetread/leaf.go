@@ -20,6 +20,9 @@ const (
 	maxRowSize = 128 << 20
 )
 
+// olderDictionary is how many writers still mark both a dictionary and the pages that point into it.
+const olderDictionary = format.PlainDictionary //nolint:staticcheck // It is deprecated for writing.
+
 // leafReader decodes one leaf, chunk after chunk.
 type leafReader struct {
 	leaf    *node
@@ -161,7 +164,7 @@ func (r *leafReader) readPage(ctx context.Context) error {
 	r.unpaged, r.undecoded, r.inPage = r.unpaged-int64(p.count), p.count, p.count
 	r.repetitions = hybrid{rest: p.repetitions, width: uint(bits.Len8(r.leaf.repetition))}
 	r.definition = hybrid{rest: p.definition, width: uint(bits.Len8(r.leaf.defined))}
-	r.indexed = p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary
+	r.indexed = p.encoding == format.RLEDictionary || p.encoding == olderDictionary
 	switch {
 	case r.indexed && len(p.values) == 0: // Nothing but nulls.
 		r.indexes = hybrid{}
@@ -201,7 +204,7 @@ func (r *leafReader) countPresent(levels int) (int, error) {
 }
 
 func (r *leafReader) setDictionary(p page) (err error) {
-	if p.encoding != format.Plain && p.encoding != format.PlainDictionary {
+	if p.encoding != format.Plain && p.encoding != olderDictionary {
 		return unsupported("the encoding " + p.encoding.String() + " for a dictionary")
 	}
 	if r.leaf.physical == format.Boolean {

@@ -63,7 +63,7 @@ func byUs(t rapid.TB, s *iceberg.Schema, batch arrow.RecordBatch, codec string) 
 }
 
 func fromJSON(t rapid.TB, dataType arrow.DataType, values string) arrow.RecordBatch {
-	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	must(t, err)
 	return oneColumn(column)
 }
@@ -222,7 +222,8 @@ func int96File(t *testing.T, moment time.Time) []byte {
 	must(t, err)
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root)
-	group := w.AppendRowGroup()
+	group, err := w.AppendRowGroupChecked()
+	must(t, err)
 	column, err := group.NextColumn()
 	must(t, err)
 	midnight := moment.Truncate(24 * time.Hour)
