@@ -130,7 +130,7 @@ func TestSumsAreExactAndSpelledPlainly(t *testing.T) {
 		{iceberg.PrimitiveTypes.Float32, "0.1, 0.2, 116.41", "116.71", "116.72"},
 	} {
 		one := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "amount", Type: c.kind})
-		values, _, err := array.FromJSON(memory.DefaultAllocator, column.ArrowType(c.kind), strings.NewReader("["+c.values+"]"), array.WithUseNumber())
+		values, _, err := array.FromJSON(memory.DefaultAllocator, column.ArrowType(c.kind), strings.NewReader("["+c.values+"]"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -34,7 +34,7 @@ var (
 
 func rowsOf(t *testing.T, rows string, fields ...arrow.Field) arrow.RecordBatch {
 	t.Helper()
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader("["+rows+"]"), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader("["+rows+"]"))
 	if err != nil {
 		t.Fatal(err)
 	}
