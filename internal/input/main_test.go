@@ -84,7 +84,7 @@ func readAll(t testing.TB, source *Source, request Request) (table, error) {
 		}
 		err = reader.Err()
 		reader.Release()
-		if _, again := err.(interface{ Reopen() bool }); !again { //nolint:errorlint // The contract is about the error itself.
+		if _, again := err.(interface{ Reopen() bool }); !again {
 			return got, err
 		}
 		if reopened > 0 {

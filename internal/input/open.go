@@ -115,7 +115,7 @@ func (o *opener) open(ctx context.Context, file *origin.File, once bool) (*openF
 
 func (o *opener) start(ctx context.Context, f *openFile) error {
 	head, err := f.content.Peek(4 << 10)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		return err
 	}
 	if len(head) == 0 {

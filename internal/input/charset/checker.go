@@ -96,7 +96,7 @@ func (c *checker) checkRaw() {
 
 // fail rejects the raw bytes, unless the stream broke: that is then the likelier cause.
 func (c *checker) fail(what string) {
-	if c.err == nil || c.err == io.EOF {
+	if c.err == nil || c.err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		c.err = record.Reject(0, nameIt, "%s: %q", what, c.raw[:min(len(c.raw), 8)])
 	}
 	c.raw = nil

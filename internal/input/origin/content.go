@@ -42,7 +42,7 @@ func (f *File) Open(ctx context.Context, memory int64, last bool) (*Content, err
 	c := &Content{Reader: bufio.NewReaderSize(&interruptible{ctx, r}, HeadSize), raw: r, closers: []func(){r.close}}
 	for {
 		head, err := c.Peek(4)
-		if err != nil && err != io.EOF {
+		if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 			c.Close()
 			return nil, err
 		}
@@ -135,7 +135,7 @@ func (d *decompressor) Read(b []byte) (n int, err error) {
 		return n, nil
 	case d.sourceErr != nil:
 		return n, d.sourceErr
-	case d.err == io.EOF:
+	case d.err == io.EOF: //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		return n, io.EOF
 	case errors.Is(d.err, io.ErrUnexpectedEOF):
 		return n, snapshot.Errorf(snapshot.ErrRejected, "the %s data is cut short", d.codec).WithHint("Export or copy it again.")

@@ -2,6 +2,7 @@ package origin
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/onceberg/onceberg/internal/objstore"
@@ -72,7 +73,7 @@ func (r *readAhead) next() fetched {
 			n, err := r.object.ReadAt(data, offset)
 			if n == len(data) {
 				err = nil
-			} else if err == io.EOF {
+			} else if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
 			}
 			done <- fetched{data, err}

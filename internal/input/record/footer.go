@@ -25,10 +25,11 @@ func (f *footerDropper) Read(p []byte) (int, error) {
 		n, f.err = f.r.Read(f.held[len(f.held):cap(f.held)])
 		f.held = f.held[:len(f.held)+n]
 		f.ready = f.footerStart()
+		ended := f.err == io.EOF //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		switch {
-		case f.err == io.EOF && len(f.held)-f.ready >= maxFooter:
+		case ended && len(f.held)-f.ready >= maxFooter:
 			f.err = Reject(0, "Check the number given with --skip-footer.", "the footer is longer than %d MiB", maxFooter>>20)
-		case f.err != nil && f.err != io.EOF:
+		case f.err != nil && !ended:
 			f.ready = len(f.held)
 		default:
 			f.ready = max(f.ready, len(f.held)-maxFooter)

@@ -167,9 +167,10 @@ func (n *Number) parseExponent(text []byte) bool {
 		return false
 	}
 	sign, text := 1, text[1:]
-	if text[0] == '-' {
+	switch text[0] {
+	case '-':
 		sign, text = -1, text[1:]
-	} else if text[0] == '+' {
+	case '+':
 		text = text[1:]
 	}
 	if len(text) == 0 || countDigits(text) != len(text) {
