@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,6 +91,23 @@ func (p pairs) Set(text string) error {
 
 // secretPairs is pairs whose text must stay out of messages.
 type secretPairs struct{ pairs }
+
+// columnList is a flag's value that names columns, with commas or by repeating the flag. A name with a comma is quoted.
+type columnList struct{ into *[]string }
+
+func (columnList) Type() string   { return "COL,..." }
+func (columnList) String() string { return "" }
+
+func (c columnList) Set(text string) error {
+	list := csv.NewReader(strings.NewReader(text))
+	list.TrimLeadingSpace = true
+	names, err := list.Read()
+	if err != nil || slices.Contains(names, "") {
+		return errors.New("name one or more columns, with commas between")
+	}
+	*c.into = append(*c.into, names...)
+	return nil
+}
 
 // size is a flag's value in bytes, with a unit.
 type size struct{ bytes *int64 }

@@ -69,7 +69,7 @@ func (r *runFlags) add(cmd *cobra.Command) {
 }
 
 func totalsFlags(f *pflag.FlagSet, key *[]string, rows **int64, sums *map[string]string) {
-	f.StringSliceVar(key, "key", nil, "reject a repeated or null key of `COL,...`")
+	f.Var(columnList{key}, "key", "reject a repeated or null key of `COL,...`")
 	f.Var(optionalCount[int64]{rows}, "expect-rows", "reject any other number of rows")
 	f.Var(pairs{sums}, "expect-sum", "reject any other total, as `COL=X`")
 }
