@@ -42,6 +42,9 @@ func Run(ctx context.Context, process Process) int {
 	root := a.newRootCommand()
 	root.SetArgs(process.Args)
 	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil && hasUnknownVerb(cmd) {
+		err = askForVerb(cmd, cmd.Flags().Args()) // With --help, cobra does not run the command.
+	}
 	if err == nil {
 		err = a.outputErr
 	}
@@ -91,7 +94,10 @@ TABLE is a path or an s3:// URL, which needs no service, or NAMESPACE.TABLE with
 	)
 	addVerbs(root, "Look:",
 		a.newRunsCommand(),
+		a.newStatusCommand(),
+		a.newInfoCommand(),
 		a.newCatCommand(),
+		a.newVerifyCommand(),
 	)
 	addVerbs(root, "Keep:",
 		a.newMaintainCommand(),

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// Stretch is applied runs whose rows lie among each other, and of which no later run has removed any.
+// So their rows are all in the table, and their digests add up.
+type Stretch struct {
+	// Entries come oldest first.
+	Entries []Entry
+	// Exclusive says that no other rows belong where these do, since replaces cleared the ground for them all.
+	Exclusive bool
+}
+
+// Stretches sorts the applied entries into stretches, and those that a later run may have cut into.
+func (l *Ledger) Stretches() (stretches []Stretch, cut []Entry) {
+	whole, partial := l.splitApplied()
+	for _, members := range l.connect(whole) {
+		stretch := Stretch{Exclusive: l.exclusive(members, partial)}
+		for _, i := range members {
+			stretch.Entries = append(stretch.Entries, l.entries[i])
+		}
+		stretches = append(stretches, stretch)
+	}
+	for _, i := range partial {
+		cut = append(cut, l.entries[i])
+	}
+	return stretches, cut
+}
+
+// splitApplied returns the indexes of the applied entries that still have all their rows, and of the others.
+func (l *Ledger) splitApplied() (whole, partial []int) {
+	type removal struct {
+		spans []span
+		scope map[string]string
+	}
+	var later []removal
+	superseded := l.Successors()
+	for i, entry := range slices.Backward(l.entries) {
+		applied := !entry.Undone() && superseded[entry.Sequence] == nil
+		switch {
+		case !applied || len(l.spans[i]) == 0:
+		case slices.ContainsFunc(later, func(r removal) bool { return overlap(r.spans, l.spans[i]) && ScopesMeet(r.scope, entry.Scope) }):
+			partial = append(partial, i)
+		default:
+			whole = append(whole, i)
+		}
+		if applied && entry.Replaces() {
+			later = append(later, removal{l.spans[i], entry.Scope})
+		} else if entry.Mode == snapshot.Merge && !entry.Undone() {
+			// What it removed from other days stays removed even once it is superseded.
+			later = append(later, removal{spansOf(entry.Touched.Intervals(), l.zone), entry.Scope})
+		}
+	}
+	slices.Reverse(whole)
+	slices.Reverse(partial)
+	return whole, partial
+}
+
+func (l *Ledger) meet(i, j int) bool {
+	return overlap(l.spans[i], l.spans[j]) && ScopesMeet(l.entries[i].Scope, l.entries[j].Scope)
+}
+
+// connect groups the entries that meet, directly or through others.
+func (l *Ledger) connect(indexes []int) (groups [][]int) {
+	for rest := slices.Clone(indexes); len(rest) > 0; {
+		group := []int{rest[0]}
+		rest = rest[1:]
+		for n := 0; n < len(group); n++ {
+			rest = slices.DeleteFunc(rest, func(other int) bool {
+				met := l.meet(group[n], other)
+				if met {
+					group = append(group, other)
+				}
+				return met
+			})
+		}
+		slices.Sort(group)
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+func (l *Ledger) exclusive(members, partial []int) bool {
+	var replaces []int
+	for _, i := range members {
+		if l.entries[i].Replaces() {
+			if slices.ContainsFunc(partial, func(j int) bool { return j > i && l.meet(i, j) }) {
+				return false
+			}
+			replaces = append(replaces, i)
+			continue
+		}
+		uncleared := l.spans[i]
+		for _, j := range replaces {
+			if ScopeCovers(l.entries[j].Scope, l.entries[i].Scope) {
+				uncleared = subtract(uncleared, l.spans[j])
+			}
+		}
+		if len(uncleared) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// DaysIn returns the days that the entry's extent touches.
+func (e Entry) DaysIn(zone *time.Location) DaySet {
+	if e.Mode == snapshot.Dynamic || e.Interval.IsZero() {
+		return e.Days
+	}
+	start, end := e.Interval.Dates(zone)
+	return NewDaySet(DayRange{start, end})
+}
+
+// Vague reports whether the entry's extent may take in days that the run had nothing to do with.
+func (e Entry) Vague() bool {
+	return e.Mode != snapshot.Dynamic && e.Interval.IsZero() && (e.Days.Anywhere || len(e.Days.Ranges) >= coarseRanges)
+}
+
+// Has reports whether a day is in the set.
+func (s DaySet) Has(day snapshot.Date) bool {
+	return s.Anywhere || slices.ContainsFunc(s.Ranges, func(r DayRange) bool { return r.Start <= day && day < r.End })
+}
+
+// All yields the days of the ranges, in order. It yields none for Anywhere.
+func (s DaySet) All(yield func(snapshot.Date) bool) {
+	for _, r := range s.Ranges {
+		for day := r.Start; day < r.End; day++ {
+			if !yield(day) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package writer
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/internal/column"
+	"github.com/onceberg/onceberg/internal/commit"
+	"github.com/onceberg/onceberg/internal/layout"
+	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/internal/verify"
+	"github.com/onceberg/onceberg/snapshot"
+)
+
+// VerifyOptions says what to check. The zero value checks every file, and every day against the ledger.
+type VerifyOptions struct {
+	// Interval keeps to the days that it touches. The other days of a run that spans them are read for its digest.
+	Interval snapshot.Interval
+	// Key fails a day that has a key more than once, and lets Against tell a changed row from a missing and an extra one.
+	Key []string
+	// Sums names the columns to total.
+	Sums []string
+
+	// Against holds the rows that the days should have. The columns that it lacks are not compared.
+	Against Source
+	// IgnoreColumns are not compared with Against. Nor are those that the days' runs left out of their digests.
+	IgnoreColumns []string
+	// Dedupe counts a row that Against repeats once.
+	Dedupe bool
+
+	// Memory is the budget in bytes. The default is DefaultMemory.
+	Memory int64
+}
+
+// VerifyResult is what [Verify] found.
+type VerifyResult struct {
+	// Days come in order, with the rows that have no date last.
+	Days []DayReport
+	// Uncompared names the columns that were not compared with Against.
+	Uncompared []string
+}
+
+// DayReport is what [Verify] found on one day. Its counts leave out the rows of a bad file.
+type DayReport struct {
+	// Date is YYYY-MM-DD, or empty for the rows that have none.
+	Date string
+	// Problems say how the day fails. There are none if it passes.
+	Problems []string
+	// Rows counts every row, and UniqueKeys the distinct keys, or with no Key the distinct rows.
+	Rows, UniqueKeys int64
+	// Sums holds a decimal number for each of VerifyOptions.Sums, over every row.
+	Sums map[string]string
+	// Compared says that the rows were compared with what the day's runs wrote. Where they could not be, Notes say why.
+	Compared bool
+	Notes    []string
+	// Against is set if the day was compared with a source.
+	Against *Difference
+}
+
+// Difference is how a day differs from its source.
+type Difference struct {
+	SourceRows int64
+	// Missing rows are only in the source, and Extra ones only in the table. One of each that share a key are one
+	// Changed row instead.
+	Missing, Extra, Changed int64
+	// Samples holds a few of each.
+	Samples []Sample
+}
+
+// Sample is a row that differs, as a JSON object on each side that has it.
+type Sample struct {
+	Source, Table string
+	// Columns names those that differ, for a changed row.
+	Columns []string
+}
+
+// Verify checks that every file of the table is whole, and that its rows are those that its runs wrote. If any day
+// differs, it returns all the days together with an error that matches snapshot.ErrRejected.
+func Verify(ctx context.Context, table *catalog.Table, options VerifyOptions) (result VerifyResult, err error) {
+	if options.Against == nil && (options.Dedupe || len(options.IgnoreColumns) > 0) {
+		return result, invalid("Add --against, or leave them out.", "--dedupe and --ignore-column apply only to a source")
+	}
+	if err := validRange(options.Interval); err != nil {
+		return result, err
+	}
+	view, err := open(table, false).Load(ctx)
+	if err != nil {
+		return result, err
+	}
+	checks, err := options.checks(view.Layout)
+	if err != nil {
+		return result, err
+	}
+	if options.Against != nil {
+		if checks.Source, result.Uncompared, err = options.readSource(ctx, view, checks); err != nil {
+			return result, err
+		}
+		defer checks.Source.Close()
+	}
+	days, err := verify.Run(ctx, view, checks)
+	if err != nil {
+		return result, err
+	}
+	for _, day := range days {
+		result.Days = append(result.Days, options.report(view.Layout, day))
+	}
+	return result, result.verdict()
+}
+
+func (o *VerifyOptions) checks(shape *layout.Layout) (checks verify.Options, err error) {
+	checks = verify.Options{Days: ledger.DaySet{Anywhere: true}, Memory: budget(o.Memory)}
+	if !o.Interval.IsZero() {
+		start, end := o.Interval.Dates(shape.Zone)
+		if _, err := regionOf(shape, snapshot.Days(start, end)); err != nil {
+			return checks, err
+		}
+		checks.Days = ledger.NewDaySet(ledger.DayRange{Start: start, End: end})
+	}
+	if checks.Key, err = shape.FieldIDs("--key", o.Key); err != nil {
+		return checks, err
+	}
+	checks.Sums, err = shape.FieldIDs("--sum", o.Sums)
+	return checks, err
+}
+
+func (o *VerifyOptions) readSource(ctx context.Context, view *commit.View, checks verify.Options) (source *verify.Source, uncompared []string, err error) {
+	shape, intervals := view.Layout, checks.Days.Intervals()
+	ignored, err := shape.FieldIDs("--ignore-column", o.IgnoreColumns)
+	if err != nil {
+		return nil, nil, err
+	}
+	superseded := view.Ledger.Successors()
+	for _, entry := range view.Ledger.Overlapping(intervals, nil) {
+		if superseded[entry.Sequence] == nil {
+			ignored = append(ignored, entry.Recipe.Hash.Ignored...)
+		}
+	}
+	ignored = slices.Compact(slices.Sorted(slices.Values(ignored)))
+	request := Request{Zone: shape.Zone, Schema: column.ArrowSchema(shape.Schema), Memory: checks.Memory / 3}
+	if intervals != nil {
+		request.Interval = intervals[0]
+	}
+	source, err = verify.ReadSource(ctx, verify.SourceOptions{
+		Open:   func(ctx context.Context) (array.RecordReader, error) { return o.Against.Open(ctx, request) },
+		Layout: shape, Interval: request.Interval, Key: checks.Key, Ignored: ignored, Dedupe: o.Dedupe, Memory: checks.Memory / 4,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, field := range shape.Schema.Fields() {
+		if slices.Contains(ignored, field.ID) || slices.Contains(source.Absent, field.Name) {
+			uncompared = append(uncompared, field.Name)
+		}
+	}
+	return source, uncompared, nil
+}
+
+func (o *VerifyOptions) report(shape *layout.Layout, day *verify.Day) DayReport {
+	report := DayReport{
+		Problems: day.Problems, Rows: day.Rows, UniqueKeys: day.Unique, Sums: map[string]string{}, Compared: day.Vouched, Notes: day.Notes,
+	}
+	if day.Date != layout.NoDay {
+		report.Date = day.Date.String()
+	}
+	for _, name := range o.Sums {
+		ids, _ := shape.FieldIDs("--sum", []string{name}) // checks has found it.
+		if report.Sums[name] = day.Sums[ids[0]]; report.Sums[name] == "" {
+			report.Sums[name] = "0"
+		}
+	}
+	if d := day.Difference; d != nil {
+		report.Against = &Difference{SourceRows: d.SourceRows, Missing: d.Missing, Extra: d.Extra, Changed: d.Changed}
+		for _, sample := range d.Samples {
+			report.Against.Samples = append(report.Against.Samples, Sample(sample))
+		}
+	}
+	return report
+}
+
+func (r VerifyResult) verdict() error {
+	hint := "To put a day right, write it again with --reapply, or with a new --source-version."
+	var failed []string
+	for _, day := range r.Days {
+		if len(day.Problems) == 0 {
+			continue
+		}
+		if day.Date == "" {
+			day.Date = "the rows with no date"
+		} else if day.Against != nil && day.Against.SourceRows == 0 {
+			hint = "The source has no rows for some of these days. To compare only its own days, add --date, or --start and --through."
+		}
+		failed = append(failed, day.Date)
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	return snapshot.Errorf(snapshot.ErrRejected, "verification failed for %s", listSome(failed)).WithHint("%s", hint)
+}
