@@ -12,6 +12,7 @@ import (
 	"github.com/onceberg/onceberg/internal/commit"
 	"github.com/onceberg/onceberg/internal/conform"
 	"github.com/onceberg/onceberg/internal/datafile"
+	"github.com/onceberg/onceberg/internal/digest"
 	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/internal/layout"
 	"github.com/onceberg/onceberg/internal/ledger"
@@ -156,7 +157,7 @@ func (r *run) takeNothing(ctx context.Context, rows prepared, comparing bool) er
 	}
 	got := ingest.Result{Digests: ledger.Digests{}}
 	for _, recipe := range recipes {
-		got.Digests[recipe.HashKey()] = r.entry.Digest
+		got.Digests[recipe.HashKey()] = digest.Sum{}
 	}
 	return r.accept(ctx, rows, got, comparing)
 }

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -194,7 +195,7 @@ func blockers(view *commit.View, later []*table.Snapshot, sequence int64) (lost 
 				}
 			}
 		default:
-			lost = append(lost, fmt.Sprintf("snapshot %d, which another engine committed", s.SnapshotID))
+			lost = append(lost, fmt.Sprintf("snapshot %d, which %s committed", s.SnapshotID, cmp.Or(commit.Engine(s), "another engine")))
 		}
 	}
 	return lost

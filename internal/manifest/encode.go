@@ -115,7 +115,7 @@ func (b *builder) encodeManifest(location string, spec *iceberg.PartitionSpec, e
 	if lowest < 0 {
 		lowest = b.child.Sequence
 	}
-	return out.Bytes(), line(out.Bytes()).SequenceNum(b.child.Sequence, lowest).Partitions(m.Partitions()).
+	return out.Bytes(), line(out.Bytes()).SequenceNum(b.child.Sequence, lowest).Partitions(withEmptyBounds(m.Partitions())).
 		AddedFiles(m.AddedDataFiles()).ExistingFiles(m.ExistingDataFiles()).DeletedFiles(m.DeletedDataFiles()).
 		AddedRows(m.AddedRows()).ExistingRows(m.ExistingRows()).DeletedRows(m.DeletedRows()).Build(), b.parent.cache.keepStencil(key, out.Bytes())
 }
@@ -153,6 +153,19 @@ func summariesOf(file iceberg.DataFile, spec iceberg.PartitionSpec) (summaries [
 		summaries = append(summaries, iceberg.FieldSummary{ContainsNaN: new(false), LowerBound: &bound, UpperBound: &bound})
 	}
 	return summaries, true
+}
+
+// withEmptyBounds mends the bound of an empty text, which iceberg-go would store as null. Readers take that for a
+// manifest of nothing but nulls, and skip it.
+func withEmptyBounds(summaries []iceberg.FieldSummary) []iceberg.FieldSummary {
+	for _, summary := range summaries {
+		for _, bound := range []*[]byte{summary.LowerBound, summary.UpperBound} {
+			if bound != nil && *bound == nil {
+				*bound = []byte{}
+			}
+		}
+	}
+	return summaries
 }
 
 // pooledDeflate is Avro's deflate codec with compressors that are reused.
