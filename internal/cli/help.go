@@ -38,6 +38,9 @@ func synopsis(cmd *cobra.Command) string {
 }
 
 func printHelp(cmd *cobra.Command, _ []string) {
+	if hasUnknownVerb(cmd) {
+		return
+	}
 	var help strings.Builder
 	fmt.Fprintf(&help, "%s\n\nUsage:\n  %s\n", strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), synopsis(cmd))
 	if cmd.HasExample() {

@@ -52,6 +52,8 @@ func describeCompletion(cmd *cobra.Command) {
 	cmd.Example = "  source <(onceberg completion bash)\n  onceberg completion fish > ~/.config/fish/completions/onceberg.fish"
 }
 
+func hasUnknownVerb(cmd *cobra.Command) bool { return cmd.HasSubCommands() && cmd.Flags().NArg() > 0 }
+
 // askForVerb runs when a command that has verbs was given none of them.
 func askForVerb(cmd *cobra.Command, args []string) error {
 	var names []string

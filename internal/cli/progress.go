@@ -9,43 +9,45 @@ import (
 )
 
 // progress is the line at the foot of a terminal that shows how far a verb has got. Its zero value shows nothing.
+// A line that cannot be drawn is no failure.
 type progress struct {
-	mu  sync.Mutex
-	bar *progressbar.ProgressBar
+	mu   sync.Mutex
+	bar  *progressbar.ProgressBar
+	done int64
+	// counted names what is being counted, where there is no total.
+	counted string
 }
 
 // startProgress shows a bar with an estimate, or a running count if total is negative. It does nothing off a terminal.
 func (a *app) startProgress(total int64, units string) {
-	if isTerminal(a.Stderr) && os.Getenv("TERM") != "dumb" && !a.verbose {
-		a.progress.start(a.Stderr, total, units)
+	if !isTerminal(a.Stderr) || os.Getenv("TERM") == "dumb" || a.verbose {
+		return
 	}
-}
-
-func (p *progress) start(terminal *os.File, total int64, units string) {
+	p := &a.progress
+	p.stop()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar != nil {
-		_ = p.bar.Clear()
+	if total < 0 {
+		p.counted, p.bar = units, progressbar.NewOptions64(total, progressbar.OptionSetWriter(a.Stderr),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
+		return
 	}
-	p.bar = progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(terminal),
-		progressbar.OptionSetDescription(units),
-		progressbar.OptionSetWidth(30),
-		progressbar.OptionShowCount(),
-		progressbar.OptionSetPredictTime(total >= 0),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionSetSpinnerChangeInterval(0),
-		progressbar.OptionSetRenderBlankState(total >= 0),
-		progressbar.OptionClearOnFinish(),
-	)
+	// Runs land in bursts, so a throttled bar would go on showing the first of each.
+	p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(a.Stderr), progressbar.OptionSetDescription(units),
+		progressbar.OptionSetWidth(30), progressbar.OptionShowCount(), progressbar.OptionSetRenderBlankState(true),
+		progressbar.OptionClearOnFinish())
 }
 
 func (p *progress) add(n int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar != nil {
-		_ = p.bar.Add64(n) // A bar that cannot be drawn is no failure.
+	if p.bar == nil {
+		return
 	}
+	if p.done += n; p.counted != "" {
+		p.bar.Describe(number(p.done) + " " + p.counted)
+	}
+	_ = p.bar.Add64(n)
 }
 
 // clear makes room for a message. The next add draws the line again.
@@ -61,5 +63,5 @@ func (p *progress) stop() {
 	p.clear()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.bar = nil
+	p.bar, p.done, p.counted = nil, 0, ""
 }
