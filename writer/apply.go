@@ -138,7 +138,7 @@ func (r *run) withdrawEarlier(ctx context.Context, g ground, work *plan.Work, ea
 			continue
 		}
 		later := slices.DeleteFunc(slices.Clone(g.ledger.After(entry.Sequence)), func(e ledger.Entry) bool { return e.Undone() || e.ID == entry.ID })
-		undo, err := work.PlanUndo(ctx, entry, later, g.view.Past)
+		undo, err := work.PlanUndo(ctx, g.ledger, entry, later, g.view.Past)
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,8 @@ type BackfillOptions struct {
 	// Every is the length of one run. The default is a day.
 	Every Period
 	// Jobs is how many runs are prepared at once. The default is 4, or the number of cores if that is more.
-	// Merges go one at a time, in order.
+	// Merges go one at a time, in order. One that fails and is made up later overwrites the keys that it shares with
+	// those after it, unless they are reapplied.
 	Jobs int
 	// Split opens the source once, for the whole range, and sorts its rows into the runs. Without it the source is
 	// opened for each run, from several goroutines.
@@ -164,6 +165,9 @@ func (b *backfill) newRun(i int) *run {
 }
 
 func (b *backfill) report(i int, result Result, err error) {
+	if detail, ok := errors.AsType[*snapshot.Error](err); ok && b.options.Mode == snapshot.Merge && result.Status == "" && i < len(b.intervals)-1 {
+		err = detail.WithHint("%s", strings.TrimSpace(detail.Hint+" The later runs are merged without it, so once it is in, merge them again with --reapply."))
+	}
 	switch {
 	case err != nil:
 		b.result.Failed++

@@ -136,7 +136,7 @@ func (r *revert) Apply(ctx context.Context, txn *commit.Txn) error {
 
 // undoOne undoes an entry in work, and adds the rows that it moves to days.
 func undoOne(ctx context.Context, view *commit.View, work *plan.Work, entry ledger.Entry, later []ledger.Entry, days map[snapshot.Date]DayChange) error {
-	undo, err := work.PlanUndo(ctx, entry, later, view.Past)
+	undo, err := work.PlanUndo(ctx, view.Ledger, entry, later, view.Past)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (l *loop) run(ctx context.Context) {
 			return
 		}
 		if errors.Is(err, metastore.ErrPermanent) {
-			l.fail(err)
+			l.failForGood(err)
 			return
 		}
 		if !l.patience.wait(ctx, l.view != before, took) {
@@ -185,7 +185,7 @@ func (l *loop) reload(ctx context.Context, cause error) bool {
 			return false
 		}
 		if errors.Is(cause, metastore.ErrPermanent) {
-			l.fail(cause)
+			l.failForGood(cause)
 			return false
 		}
 		if !l.patience.wait(ctx, false, 0) {
@@ -219,6 +219,15 @@ func (l *loop) settle(ctx context.Context) {
 func (l *loop) fail(err error) {
 	for _, i := range l.pending {
 		l.outcomes[i].Err = err
+	}
+}
+
+// failForGood ends the loop on a commit that can never land. An earlier one that got no answer still may.
+func (l *loop) failForGood(err error) {
+	if l.patience.failures > 0 {
+		l.giveUp(err)
+	} else {
+		l.fail(err)
 	}
 }
 

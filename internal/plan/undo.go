@@ -27,7 +27,7 @@ type Undo struct {
 
 // PlanUndo finds the rows to take out and bring back so that the table is as if entry had never been committed.
 // later is the runs after it that stay. If that cannot be exact, the error matches snapshot.ErrRefused and says why.
-func (w *Work) PlanUndo(ctx context.Context, entry ledger.Entry, later []ledger.Entry, past Past) (Undo, error) {
+func (w *Work) PlanUndo(ctx context.Context, book *ledger.Ledger, entry ledger.Entry, later []ledger.Entry, past Past) (Undo, error) {
 	in, back, err := w.effectOf(ctx, entry, past)
 	if err != nil {
 		return Undo{}, err
@@ -35,6 +35,9 @@ func (w *Work) PlanUndo(ctx context.Context, entry ledger.Entry, later []ledger.
 	moved := slices.Concat(in, back)
 	for _, run := range later {
 		builtOn, err := w.builtOn(ctx, run, moved, past)
+		if err == nil && !builtOn && run.Overwrites {
+			builtOn, err = w.bringsBack(ctx, back, entry, book.Of(run.ID))
+		}
 		if err != nil {
 			return Undo{}, err
 		}
@@ -101,11 +104,7 @@ func (w *Work) asListed(ctx context.Context, tree *manifest.Tree, files []iceber
 // builtOn reports whether a run replaced, or merged by key into, any of these rows, or would have had they been there.
 func (w *Work) builtOn(ctx context.Context, run ledger.Entry, rows Cuts, past Past) (bool, error) {
 	if run.Replaces() {
-		region, err := w.Layout.Region(run.Extent(), run.Scope)
-		if err != nil {
-			return false, err
-		}
-		return w.Meets(ctx, rows, region)
+		return w.meetsRun(ctx, rows, run)
 	}
 	if run.Mode != snapshot.Merge || len(rows) == 0 {
 		return false, nil
@@ -120,6 +119,29 @@ func (w *Work) builtOn(ctx context.Context, run ledger.Entry, rows Cuts, past Pa
 	}
 	shared, err := w.SelectKeys(ctx, own, rows, key)
 	return len(shared) > 0, err
+}
+
+// bringsBack reports whether the rows that undoing entry brings back may be those of an earlier one of commits.
+// A later commit has taken that one's place, and counted on its rows being gone.
+func (w *Work) bringsBack(ctx context.Context, back Cuts, entry ledger.Entry, commits []ledger.Entry) (bool, error) {
+	for _, earlier := range commits {
+		if earlier.Sequence >= entry.Sequence || earlier.Undone() {
+			continue
+		}
+		if meets, err := w.meetsRun(ctx, back, earlier); err != nil || meets {
+			return meets, err
+		}
+	}
+	return false, nil
+}
+
+// meetsRun reports whether any of the rows lies where a run's do.
+func (w *Work) meetsRun(ctx context.Context, rows Cuts, run ledger.Entry) (bool, error) {
+	region, err := w.Layout.Region(run.Extent(), run.Scope)
+	if err != nil {
+		return false, err
+	}
+	return w.Meets(ctx, rows, region)
 }
 
 // Find returns where an entry's rows are now, and how many of them are gone. rows is those rows as once written.
