@@ -17,7 +17,7 @@ func TestCodecAndLevelAreTheTables(t *testing.T) {
 	sizes := map[string]int64{}
 	for _, c := range []struct{ codec, level, stored string }{
 		{"", "", "ZSTD"}, {"ZSTD", "19", "ZSTD"}, {"snappy", "3", "SNAPPY"}, {"gzip", "0", "GZIP"}, {"gzip", "9", "GZIP"},
-		{"lz4", "", "LZ4_RAW"}, {"brotli", "4", "BROTLI"}, {"uncompressed", "", "UNCOMPRESSED"},
+		{"lz4", "", "SNAPPY"}, {"lz4_raw", "", "LZ4_RAW"}, {"brotli", "4", "BROTLI"}, {"uncompressed", "", "UNCOMPRESSED"},
 	} {
 		o := inMemory(orderSchema, byFirstColumn)
 		o.Properties = map[string]string{codecKey: c.codec, levelKey: c.level}

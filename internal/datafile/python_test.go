@@ -68,7 +68,7 @@ func TestPyArrowDuckDBAndPyIcebergReadTheFiles(t *testing.T) {
 		writeTable(t, Options{Schema: flat, Properties: map[string]string{fileSizeKey: "3000"}}, testrows.Random(flat, 60, 5)),
 		writeTable(t, Options{Schema: orderSchema}, orders(0, 20_000, func(row int) int { return row })),
 	}
-	for i, codec := range []string{"zstd", "snappy", "gzip", "lz4", "brotli"} {
+	for i, codec := range []string{"zstd", "snappy", "gzip", "lz4_raw", "brotli"} {
 		arguments = append(arguments, writeTable(t, Options{Schema: nested, Properties: map[string]string{codecKey: codec, pageSizeKey: "500"}}, testrows.Random(nested, 200, uint64(i))))
 	}
 	if output, err := exec.CommandContext(t.Context(), python, arguments...).CombinedOutput(); err != nil {

@@ -22,18 +22,18 @@ type Codec struct {
 }
 
 // CodecNames lists what NewCodec takes.
-const CodecNames = "zstd, snappy, gzip, lz4, brotli or uncompressed"
+const CodecNames = "zstd, snappy, gzip, lz4_raw, brotli or uncompressed"
 
 // NewCodec returns the named codec at its default level, or false if there is no such codec.
 func NewCodec(name string) (Codec, bool) {
 	switch strings.ToLower(name) {
 	case "zstd":
 		return Codec{}, true
-	case "snappy":
+	case "snappy", "lz4": // To Java, lz4 is a deprecated framing that others misread. Snappy is as fast, and all read it.
 		return Codec{other: &snappy.Codec{}}, true
 	case "gzip":
 		return Codec{other: &gzip.Codec{Level: gzip.DefaultCompression}}, true
-	case "lz4", "lz4_raw":
+	case "lz4_raw":
 		return Codec{other: &lz4.Codec{Level: lz4.Fastest}}, true
 	case "brotli":
 		return Codec{other: &brotli.Codec{Quality: 1}}, true

@@ -23,7 +23,7 @@ func same(t rapid.TB, what string, want, got any) {
 func TestTwoOtherReadersGetTheRowsBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		schema := testrows.Schema().Draw(t, "schema")
-		codec, _ := NewCodec(rapid.SampledFrom([]string{"zstd", "zstd", "snappy", "gzip", "lz4", "brotli", "uncompressed"}).Draw(t, "codec"))
+		codec, _ := NewCodec(rapid.SampledFrom([]string{"zstd", "zstd", "snappy", "gzip", "lz4_raw", "brotli", "uncompressed"}).Draw(t, "codec"))
 		format, err := NewFormat(schema, Options{
 			Codec:          codec,
 			PageSize:       rapid.SampledFrom([]int{0, 200, 3000}).Draw(t, "page size"),
