@@ -31,10 +31,88 @@ linters:
         - name: var-naming
     depguard:
       rules:
-        all:
+        lean:
           deny:
-            - pkg: github.com/apache/iceberg-go/io/gocloud
-              desc: it links cloud SDKs that we do not use
+            - { pkg: github.com/apache/iceberg-go/io/gocloud, desc: it links cloud SDKs that we do not use }
+        # Each rule names the packages that may import a layer: itself and those above it. Tests may import anything.
+        cli-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/cli, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/faststart, desc: imports go only downwards }
+        input-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/input, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/output, desc: imports go only downwards }
+        public-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/writer, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/catalog, desc: imports go only downwards }
+        maintain-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/maintain, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/verify, desc: imports go only downwards }
+        commit-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify,commit}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/commit, desc: imports go only downwards }
+        plan-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify,commit,plan,ingest}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/plan, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/ingest, desc: imports go only downwards }
+        ledger-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify,commit,plan,ingest,ledger}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/ledger, desc: imports go only downwards }
+        manifest-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify,commit,plan,ingest,ledger,manifest}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/manifest, desc: imports go only downwards }
+        scan-layer:
+          files:
+            - "!$test"
+            - "!**/{cmd,cli,input,output,writer,catalog,testcatalog,maintain,verify,commit,plan,ingest,ledger,manifest,scan}/**"
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/scan, desc: imports go only downwards }
+        stages:
+          files: ["**/internal/{datafile,parquetwrite,*catalog,metafile,metastore,objstore,spill}/**", "!$test"]
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/conform, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/check, desc: imports go only downwards }
+            - { pkg: github.com/onceberg/onceberg/internal/digest, desc: imports go only downwards }
+        command-line:
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - { pkg: github.com/onceberg/onceberg/internal/commit, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/ledger, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/maintain, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/manifest, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/metastore, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/plan, desc: the command line reaches tables through the public packages }
+            - { pkg: github.com/onceberg/onceberg/internal/scan, desc: the command line reaches tables through the public packages }
+        plain-values:
+          files: ["**/snapshot/*.go", "!$test"]
+          allow: [$gostd]
   exclusions:
     presets: [std-error-handling]
 
