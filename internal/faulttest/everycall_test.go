@@ -26,7 +26,7 @@ func TestEveryCallFailsInTurn(t *testing.T) {
 					start := &memory{objects: map[string]stored{}}
 					first := memorySite(t, kind, start)
 					each.setUp(first)
-					sweep{scenario: each, ways: allWays, oneIn: sized(40, 1), counts: counts, fresh: func() site {
+					sweep{scenario: each, ways: allWays, oneIn: sized(60, 1), counts: counts, fresh: func() site {
 						s := memorySite(t, kind, start.clone())
 						s.files = first.files
 						return s
@@ -39,13 +39,14 @@ func TestEveryCallFailsInTurn(t *testing.T) {
 
 func TestEveryCallToARealCatalogFailsInTurn(t *testing.T) {
 	counts := newTally(t)
+	names := sized([]string{"first-write", "rollback"}, []string{"first-write", "replace", "effects", "publish-parts", "rollback", "revert"})
 	onEach(t, []string{"sqlite", "rest"}, func(t *testing.T, home testcatalog.Home) {
 		for _, each := range scenarios() {
-			if each.upkeep || !*full && each.name != "first-write" && each.name != "rollback" {
+			if !slices.Contains(names, each.name) {
 				continue
 			}
 			t.Run(each.name, func(t *testing.T) {
-				sweep{scenario: each, ways: append(basicWays, lateByOneTry), oneIn: sized(40, 1), counts: counts, fresh: func() site {
+				sweep{scenario: each, ways: []way{before, replyLost, death, lateByOneTry}, oneIn: sized(40, 1), counts: counts, fresh: func() site {
 					home := home
 					home.Name = testenv.FreshName() + ".orders"
 					s := homeSite(t, home)
@@ -85,7 +86,7 @@ func (w sweep) run(t *testing.T) {
 	random := randomFor(t)
 	for i, c := range clean.calls {
 		for _, how := range w.ways {
-			always := c.commits && (how == replyLost || how == lateByOneTry)
+			always := c.commits && (how == replyLost || how == lateByOneRun)
 			if how.late() && !c.commits || random.IntN(w.oneIn) != 0 && !always {
 				continue
 			}

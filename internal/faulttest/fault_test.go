@@ -22,10 +22,7 @@ const (
 	lateByFar    way = "late-by-far"     // It arrives after all the retries.
 )
 
-var (
-	basicWays = []way{before, replyLost, death}
-	allWays   = []way{before, replyLost, death, interrupt, outage, lateByOneTry, lateByOneRun, lateByFar}
-)
+var allWays = []way{before, replyLost, death, interrupt, outage, lateByOneTry, lateByOneRun, lateByFar}
 
 func (w way) late() bool { return w == lateByOneTry || w == lateByOneRun || w == lateByFar }
 

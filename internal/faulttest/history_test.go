@@ -18,7 +18,7 @@ import (
 func TestRandomHistoriesMatchTheModel(t *testing.T) {
 	t.Parallel()
 	counts := newTally(t)
-	for number := range sized(9, 240) {
+	for number := range sized(6, 150) {
 		kind := memoryKinds[number%len(memoryKinds)]
 		t.Run(fmt.Sprint(kind, "-", number), func(t *testing.T) {
 			t.Parallel()

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"testing"
 
 	_ "github.com/onceberg/onceberg/internal/faststart" // No scan here has a filter.
@@ -19,6 +20,7 @@ var (
 
 func TestMain(m *testing.M) {
 	testenv.Isolate()
+	debug.SetGCPercent(800) // The heap is small, and every manifest makes a megabyte of garbage.
 	code := m.Run()
 	removeBinary()
 	os.Exit(code)

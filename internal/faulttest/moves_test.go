@@ -25,6 +25,8 @@ func pick[T any](h *history, from ...T) T { return from[h.random.IntN(len(from))
 func (h *history) choose(depth int) move {
 	n := h.random.IntN(100)
 	switch {
+	case depth > 0 && h.random.IntN(4) == 0: // A second attempt at the newest job, which is often the one under way.
+		return h.writing(h.jobs[len(h.jobs)-1])
 	case n < 48 || len(h.entries) == 0 && n >= 56:
 		return h.writing(h.someJob())
 	case n < 56:
