@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -30,6 +31,9 @@ func catalogFlags(cmd *cobra.Command) *catalog.Options {
 }
 
 func (a *app) withTable(ctx context.Context, name string, home catalog.Options, use func(*catalog.Table) error) error {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() && home.Catalog == "" {
+		return usage("TABLE comes first, as in `onceberg write ./lake/orders orders.csv`.", "%s is a file, not a table", name)
+	}
 	a.LimitMemory(a.memory)
 	home.Logger = a.logger()
 	table, err := catalog.Open(ctx, name, home)

@@ -6,7 +6,8 @@ import sys
 from decimal import Decimal
 from typing import Any
 
-from pyiceberg.expressions import AlwaysTrue, BooleanExpression, EqualTo, IsNaN, IsNull
+from pyiceberg.expressions import AlwaysTrue, BooleanExpression, EqualTo, IsNaN, IsNull, Reference
+from pyiceberg.expressions.literals import literal
 from pyiceberg.table import StaticTable
 from pyiceberg.types import DecimalType, DoubleType, FloatType, IntegerType, LongType
 
@@ -14,19 +15,20 @@ from pyiceberg.types import DecimalType, DoubleType, FloatType, IntegerType, Lon
 def row_filter(table: StaticTable, column: str, text: str) -> BooleanExpression:
     if not column:
         return AlwaysTrue()
+    term = Reference(column)
     if text == "null":
-        return IsNull(column)
+        return IsNull(term=term)
     kind = table.schema().find_field(column).field_type
     value: Any = text
     if isinstance(kind, (FloatType, DoubleType)):
         value = float(text)
         if math.isnan(value):
-            return IsNaN(column)
+            return IsNaN(term=term)
     elif isinstance(kind, (IntegerType, LongType)):
         value = int(text)
     elif isinstance(kind, DecimalType):
         value = Decimal(text)
-    return EqualTo(column, value)
+    return EqualTo(term=term, value=literal(value))
 
 
 def spell(value: object) -> str:
