@@ -44,8 +44,8 @@ type RunRecord struct {
 	snapshot.Run
 	// Expired says that the snapshot is gone, and with it whatever only the snapshot records.
 	Expired bool
-	// Revertible says that the run is not undone, and that the snapshots that [Revert] needs survive.
-	// A later run that built on its rows must still be reverted first.
+	// Revertible says that the run is applied, and that the snapshots that [Revert] needs survive.
+	// A later run that replaced or merged into some of its rows must still be reverted first.
 	Revertible bool
 	// Supersedes and SupersededBy name the runs whose place it has taken, and those that have taken its place.
 	Supersedes, SupersededBy []string
@@ -148,6 +148,7 @@ func (h *history) addCommitted() {
 		if h.wants(entry, state) {
 			record := recordOf(view, entry)
 			record.ID = cmp.Or(h.fullID(entry), record.ID)
+			record.Revertible = state == snapshot.Applied && view.Revertible(entry)
 			record.State, record.Supersedes, record.SupersededBy = state, supersedes[entry.Sequence], by
 			h.records = append(h.records, sequencedRecord{record, entry.Sequence})
 		}
@@ -164,7 +165,7 @@ func (h *history) fullID(entry ledger.Entry) string {
 
 func recordOf(view *commit.View, entry ledger.Entry) *RunRecord {
 	own := view.Snapshots[entry.SnapshotID]
-	record := &RunRecord{Run: describe(view, entry), Expired: own == nil, Revertible: !entry.Undone() && view.Revertible(entry)}
+	record := &RunRecord{Run: describe(view, entry), Expired: own == nil}
 	if effects := listFrom(commit.Summary(own)[keyEffects]); len(effects) > 0 {
 		record.EffectsOwed = view.Owed(entry.SnapshotID)
 		record.EffectsDone = slices.DeleteFunc(effects, func(name string) bool { return slices.Contains(record.EffectsOwed, name) })

@@ -92,7 +92,7 @@ func (o opening) duckDB() []string {
 		return []string{load, fmt.Sprintf("SELECT * FROM iceberg_scan(%s);", sqlText(objstore.Key(o.Location)))}
 	case "rest":
 		return []string{
-			load, "-- Signs in with a secret of TYPE iceberg. Without one, add AUTHORIZATION_TYPE 'none'.",
+			load, "-- Needs a secret of TYPE iceberg, or else AUTHORIZATION_TYPE 'none'.",
 			fmt.Sprintf("ATTACH %s AS lake (TYPE iceberg, ENDPOINT %s);", sqlText(o.settings["warehouse"]), sqlText(o.uri)),
 			"SELECT * FROM lake." + o.sqlName() + ";",
 		}
@@ -146,8 +146,8 @@ func (o opening) trino() []string {
 		}
 	default:
 		return []string{
-			"-- The table as it is now. Do not write it there, and end with unregister_table:",
-			"-- DROP TABLE deletes its files. Needs iceberg.register-table-procedure.enabled.",
+			"-- The table as it is now. Needs iceberg.register-table-procedure.enabled.",
+			"-- Only read it, and end with unregister_table: DROP TABLE deletes its files.",
 			fmt.Sprintf("CALL iceberg.system.register_table('default', %s,", sqlText(path.Base(o.Location))),
 			fmt.Sprintf("  %s, %s);", sqlText(o.Location), sqlText(path.Base(o.MetadataLocation))),
 		}

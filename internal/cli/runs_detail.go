@@ -77,6 +77,8 @@ func (a *app) showFate(r writer.RunRecord) {
 		a.fact("reason", r.Undo.Reason)
 	case r.Revertible:
 		a.fact("revertible", "yes")
+	case r.State == snapshot.Superseded && !r.Expired:
+		a.fact("revertible", "not alone: revert what superseded it first")
 	default:
 		a.fact("revertible", "no: a snapshot that it needs has expired")
 	}

@@ -16,7 +16,7 @@ func (a *app) newVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify TABLE",
 		Short: "Check files and rows, against the ledger or a source",
-		Long: `Check that every file is there and whole, and that each day's rows are those that
+		Long: `Check that every file is there and whole, and that each day has the rows that
 its runs wrote. Count each day's raw rows and unique keys, and total columns.
 
 --against compares the days with the authoritative source, and shows the rows
@@ -34,7 +34,7 @@ that are missing, extra or, with --key, changed. Any difference is exit code 4.`
 		home    *catalog.Options
 	)
 	when.add(cmd.Flags())
-	cmd.Flags().StringSliceVar(&options.Key, "key", nil, "fail a day that has the same `COL,...` twice")
+	cmd.Flags().Var(columnList{&options.Key}, "key", "fail a day that has the same `COL,...` twice")
 	cmd.Flags().StringSliceVar(&options.Sums, "sum", nil, "total this `COL`")
 	group(cmd, "Comparing with a source", func(f *pflag.FlagSet) {
 		f.StringArrayVar(&against, "against", nil, "a `FILE`, folder or s3:// URL of the rows that the days should have, or - for standard input")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onceberg/onceberg/internal/layout"
 	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/snapshot"
 )
 
 // judge gives each day its verdict: by the ledger's digests where they can speak, and otherwise by the history.
@@ -79,7 +80,7 @@ func (v *verifier) addEmptiedDays(ctx context.Context, c *claim) error {
 
 // judgeDay reports whether the history shows a commit that changed the day.
 func (v *verifier) judgeDay(ctx context.Context, day *Day, unread map[*claim]bool) (differs bool, err error) {
-	entries := v.cut.on(day.Date)
+	entries := v.remnants(day.Date)
 	doubt, why := len(entries) > 0, "a later run changed some of the rows"
 	for _, c := range v.claimed.on(day.Date) {
 		entries = append(entries, c.Entries...)
@@ -106,6 +107,18 @@ func (v *verifier) judgeDay(ctx context.Context, day *Day, unread map[*claim]boo
 		day.note("not compared with the digest: %s, and %s", why, found.gap)
 	}
 	return found.differs, nil
+}
+
+// remnants returns the runs that a later one has cut into, and that may still have rows on a day.
+func (v *verifier) remnants(day snapshot.Date) []ledger.Entry {
+	return slices.DeleteFunc(v.cut.on(day), func(cut ledger.Entry) bool {
+		return slices.ContainsFunc(v.claimed.on(day), func(c *claim) bool {
+			return slices.ContainsFunc(c.Entries, func(e ledger.Entry) bool {
+				return e.Sequence > cut.Sequence && e.Replaces() && ledger.ScopeCovers(e.Scope, cut.Scope) &&
+					(e.Mode == snapshot.Dynamic || e.Interval.WholeDays()) && e.DaysIn(v.view.Layout.Zone).Has(day)
+			})
+		})
+	})
 }
 
 // condemn fails the days of a broken claim: those that a commit is known to have changed, or else all that may differ.
