@@ -53,7 +53,7 @@ func Revert(ctx context.Context, table *catalog.Table, options RevertOptions) (U
 	if !outcome.Sent {
 		r.shop.Discard(ctx, view.Store)
 	}
-	return r.conclude(ctx, t, view, outcome)
+	return r.conclude(t, outcome)
 }
 
 type revert struct {

@@ -52,10 +52,11 @@ func Rollback(ctx context.Context, table *catalog.Table, options RollbackOptions
 	}
 	r := &rollback{undoing: base, options: options}
 	if found, err := r.choose(view); err != nil || !found {
-		return r.conclude(ctx, t, view, commit.Outcome{Err: err})
+		t.RepairHint(ctx, view)
+		return r.conclude(t, commit.Outcome{Err: err})
 	}
-	view, outcome := t.Commit(ctx, view, r)
-	return r.conclude(ctx, t, view, outcome)
+	_, outcome := t.Commit(ctx, view, r)
+	return r.conclude(t, outcome)
 }
 
 type rollback struct {

@@ -56,12 +56,11 @@ func (u *undoing) Landed(view *commit.View) bool {
 }
 
 // conclude turns the commit loop's outcome into the verb's result.
-func (u *undoing) conclude(ctx context.Context, t *commit.Table, view *commit.View, outcome commit.Outcome) (UndoResult, error) {
+func (u *undoing) conclude(t *commit.Table, outcome commit.Outcome) (UndoResult, error) {
 	switch {
 	case outcome.Err != nil:
 		return UndoResult{}, outcome.Err
 	case !outcome.Committed:
-		t.RepairHint(ctx, view)
 		return UndoResult{Status: Skipped, SnapshotID: u.result.SnapshotID}, nil
 	}
 	if u.result.Status, u.result.SnapshotID = statusOfCommit(t), u.snapshotID; t.DryRun() {

@@ -50,9 +50,6 @@ func (r *run) commit(ctx context.Context) (Result, error) {
 		return r.finish(ctx, r.rows.view, commit.Outcome{Err: err})
 	}
 	view, outcome := r.table.Commit(ctx, view, r)
-	if outcome.Err == nil && !outcome.Committed {
-		r.table.RepairHint(ctx, view)
-	}
 	return r.finish(ctx, view, outcome)
 }
 

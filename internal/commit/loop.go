@@ -42,6 +42,10 @@ func (t *Table) CommitAll(ctx context.Context, view *View, changes []Change) (*V
 		l.pending = append(l.pending, i)
 	}
 	l.run(ctx)
+	// A change that was found done may have been committed by a writer that died before it updated the hint.
+	if !l.acknowledged && slices.ContainsFunc(l.outcomes, func(o Outcome) bool { return o.Err == nil }) {
+		t.RepairHint(ctx, l.view)
+	}
 	return l.view, l.outcomes
 }
 
@@ -70,6 +74,8 @@ type loop struct {
 	outcomes []Outcome
 	pending  []int // Indexes of the changes that are not settled.
 	patience patience
+	// acknowledged says that the catalog has answered a commit with success.
+	acknowledged bool
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -150,6 +156,7 @@ func (l *loop) send(ctx context.Context, txn *Txn) error {
 	if err != nil {
 		return err
 	}
+	l.acknowledged = true
 	l.table.Logger.DebugContext(ctx, "committed", "snapshots", len(txn.snapshots), "metadata", state.MetadataLocation)
 	view, err := l.table.view(state)
 	if err == nil {
@@ -175,7 +182,7 @@ func (l *loop) reload(ctx context.Context, cause error) bool {
 			// The table has moved or changed format. It can still be read, to see whether we came first.
 			if fresh, loadErr := l.table.Load(ctx); loadErr == nil {
 				l.view = fresh
-				l.settle(ctx)
+				l.settle()
 				l.fail(err)
 				return false
 			}
@@ -193,7 +200,7 @@ func (l *loop) reload(ctx context.Context, cause error) bool {
 			return false
 		}
 	}
-	l.settle(ctx)
+	l.settle()
 	return len(l.pending) > 0
 }
 
@@ -206,14 +213,11 @@ func (l *loop) refresh(ctx context.Context) (*View, error) {
 	return l.table.Refresh(ctx, l.view)
 }
 
-func (l *loop) settle(ctx context.Context) {
+func (l *loop) settle() {
 	l.pending = slices.DeleteFunc(l.pending, func(i int) bool {
 		l.outcomes[i].Committed = l.outcomes[i].Sent && l.changes[i].Landed(l.view)
 		return l.outcomes[i].Committed
 	})
-	if len(l.pending) == 0 {
-		l.table.RepairHint(ctx, l.view)
-	}
 }
 
 func (l *loop) fail(err error) {
