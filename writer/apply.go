@@ -59,6 +59,7 @@ func (r *run) decide(ctx context.Context, txn *commit.Txn, g ground) error {
 		return err
 	}
 	work.Add(r.rows.files()...)
+	r.table.Logger.DebugContext(ctx, "planned", "run", r.result.ID, "snapshot", r.snapshotID, "replaced_rows", r.result.ReplacedRows)
 	r.offered = true
 	r.result.SnapshotID, r.result.Files, r.result.CommittedAt = r.snapshotID, len(r.rows.files()), time.Now().UTC()
 	r.result.Created, r.result.Columns = txn.View.IsDraft() && head.Snapshot == nil, changedColumns(r.rows.layout.Schema, txn.Schema)

@@ -138,6 +138,7 @@ func (r *run) take(ctx context.Context, g ground, early ledger.Decision, input *
 	if err != nil {
 		return err
 	}
+	r.table.Logger.DebugContext(ctx, "read the input", "run", r.result.ID, "rows", got.Rows, "files", len(got.Files), "only_compared", comparing)
 	for _, field := range input.Schema().Fields() {
 		rows.inputColumns = append(rows.inputColumns, field.Name)
 	}

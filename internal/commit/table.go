@@ -57,6 +57,7 @@ func (t *Table) Load(ctx context.Context) (*View, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	t.Logger.DebugContext(ctx, "loaded the table", "metadata", state.MetadataLocation)
 	return t.view(state)
 }
 
@@ -80,6 +81,7 @@ func (t *Table) LoadWritable(ctx context.Context) (*View, error) {
 
 // Draft returns a table that the first commit on it will create.
 func (t *Table) Draft(ctx context.Context, definition metastore.Definition) (*View, error) {
+	t.Logger.DebugContext(ctx, "drafting a new table", "columns", definition.Schema.NumFields())
 	definition.Preview = t.DryRun()
 	state, err := t.catalog.DraftTable(ctx, definition)
 	if err != nil {
