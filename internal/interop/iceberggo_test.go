@@ -18,9 +18,6 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 )
 
-// icebergGoKinds are the homes on a local disk that iceberg-go's own clients can reach.
-var icebergGoKinds = []string{"sqlite", "postgres", "rest"}
-
 // icebergGo is iceberg-go at work on a site's table. It makes what PyIceberg cannot: transforms and delete files.
 type icebergGo struct {
 	site    *site

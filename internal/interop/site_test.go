@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/onceberg/onceberg/internal/cli"
 	"github.com/onceberg/onceberg/internal/testcatalog"
@@ -133,10 +132,10 @@ func (s *site) write(day string, rows []string, flags ...string) printed {
 // wantRows checks that onceberg and each of the other readers find just these rows.
 func (s *site) wantRows(groups ...[]string) {
 	s.t.Helper()
-	want := slices.Concat(groups...)
+	want := slices.Sorted(slices.Values(slices.Concat(groups...)))
 	for _, r := range append(slices.Clone(s.readers), s) {
-		if diff := cmp.Diff(want, r.rows(), cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
-			s.t.Fatalf("%T reads other rows (-want +got):\n%s", r, diff)
+		if got := slices.Sorted(slices.Values(r.rows())); !slices.Equal(want, got) {
+			s.t.Fatalf("%T reads other rows (-want +got):\n%s", r, cmp.Diff(want, got))
 		}
 	}
 }

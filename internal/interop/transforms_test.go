@@ -13,6 +13,14 @@ var (
 	byBucket = by(idField, iceberg.BucketTransform{NumBuckets: 4})
 )
 
+// kindsFor picks the catalogs for a shape of table. A rewrite is the same in all, so only one shape goes through each.
+func kindsFor(shape string) []string {
+	if shape == "by month" {
+		return []string{"sqlite", "postgres", "rest"}
+	}
+	return []string{"sqlite"}
+}
+
 func TestReplaceInTablesWithTransforms(t *testing.T) {
 	t.Parallel()
 	types := iceberg.PrimitiveTypes
@@ -22,15 +30,15 @@ func TestReplaceInTablesWithTransforms(t *testing.T) {
 		spell spelling
 		spec  []iceberg.PartitionField
 	}{
-		{"year of a date", types.Date, asDates, []iceberg.PartitionField{by(dayField, iceberg.YearTransform{})}},
-		{"month", types.Timestamp, asTimestamps, []iceberg.PartitionField{byMonth}},
-		{"day and bucket", types.TimestampTz, asInstants, []iceberg.PartitionField{by(dayField, iceberg.DayTransform{}), byBucket}},
-		{"hour", types.TimestampTz, asInstants, []iceberg.PartitionField{by(dayField, iceberg.HourTransform{})}},
-		{"bucket alone", types.Date, asDates, []iceberg.PartitionField{byBucket}},
-		{"truncated region", types.Date, asDates, []iceberg.PartitionField{by(regionField, iceberg.TruncateTransform{Width: 2})}},
+		{"by year of a date", types.Date, asDates, []iceberg.PartitionField{by(dayField, iceberg.YearTransform{})}},
+		{"by month", types.Timestamp, asTimestamps, []iceberg.PartitionField{byMonth}},
+		{"by day and bucket", types.TimestampTz, asInstants, []iceberg.PartitionField{by(dayField, iceberg.DayTransform{}), byBucket}},
+		{"by hour", types.TimestampTz, asInstants, []iceberg.PartitionField{by(dayField, iceberg.HourTransform{})}},
+		{"by bucket alone", types.Date, asDates, []iceberg.PartitionField{byBucket}},
+		{"by truncated region", types.Date, asDates, []iceberg.PartitionField{by(regionField, iceberg.TruncateTransform{Width: 2})}},
 	} {
 		t.Run(shape.name, func(t *testing.T) {
-			onEach(t, icebergGoKinds, func(_ *testing.T, s *site) {
+			onEach(t, kindsFor(shape.name), func(_ *testing.T, s *site) {
 				theirs := s.withIcebergGo()
 				theirs.create(shape.day, nil, shape.spec...)
 				theirs.append(shape.spell(rows1, rows2, rows3, noDay, noRegion))
@@ -74,7 +82,7 @@ func TestDeletedRowsStayDeleted(t *testing.T) {
 	for kind, remove := range deletes {
 		for shape, spec := range specs {
 			t.Run(kind+"/"+shape, func(t *testing.T) {
-				onEach(t, icebergGoKinds, func(_ *testing.T, s *site) {
+				onEach(t, kindsFor(shape), func(_ *testing.T, s *site) {
 					theirs := s.withIcebergGo()
 					theirs.create(iceberg.PrimitiveTypes.Timestamp, iceberg.Properties{"write.delete.mode": "merge-on-read"}, spec...)
 					theirs.append(asTimestamps(rows1, doomed, rows2, rows3, noDay, noRegion))

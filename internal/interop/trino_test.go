@@ -61,7 +61,7 @@ func trinoTakesTurns(s *site, tr trino) {
 	s.write(day3, rows3)
 	tr.run("DELETE FROM $table WHERE id = 31")
 	s.wantRows(rows1, rows2, rows3[1:])
-	s.exits(exitRefused, "rollback", day3).says("another engine|(?i)trino")
+	s.exits(exitRefused, "rollback", day3).says("(?i)trino")
 	s.write(day2, other2).says("replacing 2")
 	s.write(day3, rows3, "--reapply").says("^committed")
 	tr.run("ANALYZE $table")

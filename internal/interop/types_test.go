@@ -3,6 +3,7 @@ package interop
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,11 +103,7 @@ for column in want.column_names:
         continue
     for id, value in enumerate(values, 1):
         where = IsNull(column) if value is None else IsNaN(column) if value != value else EqualTo(column, value)
-        # Only the choice of files is PyIceberg's to test here: PyArrow cannot filter a UUID.
-        tasks = list(table.scan(where).plan_files())
-        ids = [n for task in tasks for n in pq.read_table(table.io.new_input(task.file.file_path).open(), columns=["id"])["id"].to_pylist()]
-        assert id in ids, (column, value, ids)
-        assert column == "c_uuid" or id in table.scan(where, ("id",)).to_arrow()["id"].to_pylist(), (column, value)
+        assert id in table.scan(where, ("id",)).to_arrow()["id"].to_pylist(), (column, value)
 `
 
 func columnNames() []string {
@@ -143,7 +140,10 @@ func partitionFlags(columns []string) []string {
 func TestPyIcebergReadsPartitionsOfEveryType(t *testing.T) {
 	t.Parallel()
 	s, columns := newSite(t, "disk"), append([]string{"c_fixed"}, partitionable...)
-	s.python().run(sameValues, append([]string{s.writeEveryType(partitionFlags(columns)...)}, columns...)...)
+	input := s.writeEveryType(partitionFlags(columns)...)
+	// PyIceberg compares a UUID partition with the bytes of a filter's UUID, and finds no file. Trino tests that filter.
+	filtered := slices.DeleteFunc(columns, func(name string) bool { return name == "c_uuid" })
+	s.python().run(sameValues, append([]string{input}, filtered...)...)
 }
 
 func TestDuckDBAndPolarsReadEveryTypeFromOurFiles(t *testing.T) {

@@ -24,7 +24,7 @@ from uuid import UUID
 import pyarrow as pa, pyarrow.parquet as pq
 from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.expressions import EqualTo, IsNaN, IsNull
-from pyiceberg.types import StringType, DateType, TimestamptzType
+from pyiceberg.types import DateType, StringType, TimestamptzType
 """
 
 
@@ -72,8 +72,10 @@ def run(name: str, properties: dict[str, str], script: str, args: list[str] | No
             schema = Schema(*(NestedField(n, *column, required=required) for n, column in enumerate(columns, 1)))
             sources = (schema.find_field(column) for column in by)
             fields = (PartitionField(f.field_id, n, IdentityTransform(), f.name) for n, f in enumerate(sources, 1000))
+            assert catalog, "an embedded table is only ours to make"
             catalog.create_namespace_if_not_exists(name.rpartition(".")[0])
-            return catalog.create_table(name, schema, partition_spec=PartitionSpec(*fields), properties=properties or {})
+            spec = PartitionSpec(*fields)
+            return catalog.create_table(name, schema, partition_spec=spec, properties=properties or {})
 
         names = dict(name=name, args=args, catalog=catalog, load=load, create=create, append=append, show=show)
         exec(PRELUDE, names)
