@@ -75,9 +75,9 @@ func (a *airflow) showLogs(t *testing.T) {
 	}
 }
 
-func (a *airflow) query(t *testing.T, statement string, args ...any) []string {
+func (a *airflow) query(t *testing.T, statement string) []string {
 	t.Helper()
-	rows, _ := a.database.Query(t.Context(), statement, args...) // CollectRows reports the error.
+	rows, _ := a.database.Query(t.Context(), statement) // CollectRows reports the error.
 	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil {
 		t.Fatal(err)
@@ -186,9 +186,9 @@ func TestAirflowLandsEachDayOnce(t *testing.T) {
 
 	t.Log("the same backfill again skips every day")
 	a.backfill(t, "backfill-2", "2026-01-01", "2026-01-03")
-	for _, day := range january(1, 3) {
+	for _, day := range january(3) {
 		want[day] += " skipped"
 	}
 	a.wantStatuses(t, want)
-	a.wantTable(t, "orders", dailyHistory(4), january(1, 4)...)
+	a.wantTable(t, "orders", dailyHistory(4), january(4)...)
 }

@@ -73,7 +73,7 @@ func TestDaskLandsEverythingOnceThoughAWorkerIsKilled(t *testing.T) {
 
 	c.addWorkers(t, "worker-1", "worker-2")
 	calls := c.loadLosingAWorker(t, "--date 2026-01-16", "days", "days", "2026-01-01", "2026-01-31")
-	for _, day := range january(1, 31) {
+	for _, day := range january(31) {
 		if n := countPrefix(calls, "committed "+day); n != 1 {
 			t.Errorf("%s was committed %d times: %q", day, n, calls)
 		}
@@ -81,7 +81,7 @@ func TestDaskLandsEverythingOnceThoughAWorkerIsKilled(t *testing.T) {
 	if countPrefix(calls, "skipped 2026-01-16") == 0 {
 		t.Errorf("the killed worker's day was not run again and skipped: %q", calls)
 	}
-	c.wantTable(t, "days", dailyHistory(31), january(1, 31)...)
+	c.wantTable(t, "days", dailyHistory(31), january(31)...)
 
 	c.addWorkers(t, "worker-3")
 	calls = c.loadLosingAWorker(t, "--part 3/6", "parts", "parts", "2026-02-01", "6")

@@ -197,9 +197,9 @@ func (s *site) wantTable(t *testing.T, table, history string, days ...string) {
 	}
 }
 
-// january returns these days of January 2026.
-func january(first, last int) (days []string) {
-	for day := first; day <= last; day++ {
+// january returns the days of January 2026 up to the last.
+func january(last int) (days []string) {
+	for day := 1; day <= last; day++ {
 		days = append(days, fmt.Sprintf("2026-01-%02d", day))
 	}
 	return days
