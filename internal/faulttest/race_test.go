@@ -223,3 +223,25 @@ func TestRevertingAReplaceDoesNotDoubleAnAppendThatWasReappliedAfterIt(t *testin
 		s.expect(4, day2)
 	}
 }
+
+func TestACompactionWhoseReplyIsLostDoesNotReuseFilesThatExpiryHasDeleted(t *testing.T) {
+	t.Parallel()
+	s := memorySite(t, "server", &memory{objects: map[string]stored{}})
+	s.do(committed, writeDay(2, day2))
+	s.do(committed, appendAs("more", fixed))
+	s.do(committed, writeDay(1, day1))
+	lost := false
+	said := compact(s.Context(), s.open(func(ctx context.Context, c call, act func(context.Context) error) error {
+		if err := act(ctx); err != nil || !c.commits || lost {
+			return err
+		}
+		lost = true
+		s.do(committed, rollback(writer.RollbackOptions{Last: true}))
+		s.do(committed, expire(1))
+		return errInjected
+	}))
+	check(t, said.err)
+	if got := s.inspect(); got.rows != spell(parseRows(join(day2, fixed))) {
+		t.Errorf("the table is %+v", got)
+	}
+}

@@ -20,7 +20,7 @@ type scenario struct {
 	rows string
 	// byDay says that the verb is several runs, each of which may land without the others.
 	byDay bool
-	// upkeep says that the verb works in steps, and needs the fake clock.
+	// upkeep says that the verb adds no snapshot by which to tell that it has landed.
 	upkeep bool
 }
 

@@ -19,6 +19,7 @@ func upkeepScenarios() []scenario {
 	return []scenario{
 		{name: "expire", given: lived, act: expire(1), rows: join(day1, fixed), upkeep: true},
 		{name: "orphans", given: lived, act: cleanOrphans, rows: join(day1, fixed), upkeep: true},
+		{name: "discard", given: lived, act: discard("kept"), rows: join(day1, fixed), upkeep: true},
 		{name: "compact", given: []verb{writeDay(1, day1), writeDay(2, day2), appendAs("more", fixed)}, act: compact, rows: join(day1, day2, fixed)},
 	}
 }
