@@ -103,9 +103,9 @@ func (l lake) load(day int, rows string, version ...string) writer.Result {
 	return l.write(writer.Committed, writer.Options{Interval: october(day), CalcVersion: strings.Join(version, "")}, rows)
 }
 
-func (l lake) add(id, rows string) writer.Result {
+func (l lake) add(id, rows string) {
 	l.Helper()
-	return l.write(writer.Committed, writer.Options{Mode: snapshot.Append, RunID: id}, rows)
+	l.write(writer.Committed, writer.Options{Mode: snapshot.Append, RunID: id}, rows)
 }
 
 func (l lake) undo(id string) {

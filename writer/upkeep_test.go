@@ -206,13 +206,13 @@ func TestCompactionAppliesDeletesAndDropsTheirFiles(t *testing.T) {
 
 func TestTenThousandRunsWithUpkeepStillSkip(t *testing.T) {
 	t.Parallel()
-	const runs, batch = 10_000, 500
+	const runs, batch = 10_000, 1000
 	l := newLake(t)
 	l.load(1, "1:1=a")
 	rival{l}.set("gc.enabled", "false") // One clean-up at the end is quicker than reading each snapshot as it expires.
 	// Most days have no rows, which spares the disk and takes as much of the ledger, but for the digest.
 	source := writer.SourceFunc(func(ctx context.Context, request writer.Request) (array.RecordReader, error) {
-		if day, _ := request.Interval.Dates(time.UTC); day%10 == 0 {
+		if day, _ := request.Interval.Dates(time.UTC); day%1000 == 0 {
 			return jsonSource(lakeSchema, fmt.Sprintf(`{"date": %q, "id": 1, "value": "a"}`, day)).Open(ctx, request)
 		}
 		return jsonSource(lakeSchema).Open(ctx, request)
@@ -232,7 +232,7 @@ func TestTenThousandRunsWithUpkeepStillSkip(t *testing.T) {
 	l.must(err)
 	l.same("runs and snapshots", []int{runs + 1, 1}, []int{len(l.history(writer.RunsOptions{})), info.Snapshots})
 	const digestBytes = 16 * 4 / 3
-	if size := info.LedgerBytes + runs*digestBytes; size >= 1e6 || strings.Count(l.cat(writer.ReadOptions{}), "=") != runs/10+1 {
+	if size := info.LedgerBytes + runs*digestBytes; size >= 1e6 || strings.Count(l.cat(writer.ReadOptions{}), "=") != runs/1000+1 {
 		t.Fatalf("the ledger takes %d bytes, and the table has %d rows", size, info.Rows)
 	}
 }

@@ -3,15 +3,15 @@ package verify
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/onceberg/onceberg/internal/digest"
-	"github.com/onceberg/onceberg/internal/output"
-	"github.com/onceberg/onceberg/internal/take"
 )
 
 // Sample is a row that differs, as a JSON object on each side that has it.
@@ -66,9 +66,7 @@ func findRows(rows batches, hasher *digest.Hasher, wanted map[digest.Sum]string)
 		hashes = hasher.Rows(batch, hashes)
 		for i, hash := range hashes {
 			if text, ok := wanted[hash]; ok && text == "" {
-				if wanted[hash], err = rowText(batch, i); err != nil {
-					return err
-				}
+				wanted[hash] = rowText(batch, i)
 				left--
 			}
 		}
@@ -76,14 +74,29 @@ func findRows(rows batches, hasher *digest.Hasher, wanted map[digest.Sum]string)
 	return nil
 }
 
-func rowText(batch arrow.RecordBatch, at int) (string, error) {
-	row := take.Slice(batch, at, at+1)
-	defer row.Release()
-	var text strings.Builder
-	out, err := output.New(&text, "jsonl", row.Schema())
-	if err != nil {
-		return "", err
+// rowText returns a row as a JSON object, with its columns in order.
+func rowText(batch arrow.RecordBatch, at int) string {
+	members := make([]string, batch.NumCols())
+	for i, values := range batch.Columns() {
+		name, _ := json.Marshal(batch.ColumnName(i)) // A string always can be.
+		cell, err := json.Marshal(cellValue(values, at))
+		if err != nil { // JSON has no NaN or infinity.
+			cell, _ = json.Marshal(values.ValueStr(at))
+		}
+		members[i] = string(name) + ":" + string(cell)
 	}
-	err = cmp.Or(out.Write(row), out.Close())
-	return strings.TrimSpace(text.String()), err
+	return "{" + strings.Join(members, ",") + "}"
+}
+
+func cellValue(values arrow.Array, at int) any {
+	if values.IsNull(at) {
+		return nil
+	}
+	switch values := values.(type) {
+	case *array.Decimal128:
+		return values.Value(at).ToString(values.DataType().(*arrow.Decimal128Type).Scale)
+	case *array.FixedSizeBinary:
+		return hex.EncodeToString(values.Value(at))
+	}
+	return values.GetOneForMarshal(at)
 }
