@@ -37,6 +37,8 @@ const (
 	Undone State = "undone"
 	// Staged means that the run waits on a branch.
 	Staged State = "staged"
+	// External marks, in a table's history, a commit that another engine made.
+	External State = "external"
 )
 
 // Run describes one result that should exist once.

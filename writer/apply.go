@@ -58,6 +58,9 @@ func (r *run) decide(ctx context.Context, txn *commit.Txn, g ground) error {
 	if err != nil || r.settled {
 		return err
 	}
+	if err := r.checkFilesSurvive(ctx, txn.View); err != nil {
+		return err
+	}
 	work.Add(r.rows.files()...)
 	r.table.Logger.DebugContext(ctx, "planned", "run", r.result.ID, "snapshot", r.snapshotID, "replaced_rows", r.result.ReplacedRows)
 	r.offered = true

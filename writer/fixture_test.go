@@ -118,7 +118,9 @@ func (l lake) expect(rows string) {
 	l.Helper()
 	got := []string{}
 	for _, batch := range l.scan() {
-		cell := func(name string, row int) string { return batch.Column(batch.Schema().FieldIndices(name)[0]).ValueStr(row) }
+		cell := func(name string, row int) string {
+			return batch.Column(batch.Schema().FieldIndices(name)[0]).ValueStr(row)
+		}
 		for row := range int(batch.NumRows()) {
 			got = append(got, strings.TrimPrefix(cell("date", row)[8:], "0")+":"+cell("id", row)+"="+cell("value", row))
 		}

@@ -15,9 +15,6 @@ import (
 	"github.com/onceberg/onceberg/snapshot"
 )
 
-// External is the state that [Runs] gives a commit of another engine.
-const External snapshot.State = "external"
-
 // RunsOptions narrows the history. The zero value is all of it.
 type RunsOptions struct {
 	// RunID keeps the commits of one run. It is snapshot.ErrNotFound if there are none.
@@ -73,7 +70,7 @@ type Undo struct {
 // Runs returns a table's history. It reads no data file.
 func Runs(ctx context.Context, table *catalog.Table, options RunsOptions) (RunsResult, error) {
 	for _, state := range options.States {
-		if err := oneOf("--state", state, snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, External); err != nil {
+		if err := oneOf("--state", state, snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, snapshot.External); err != nil {
 			return RunsResult{}, err
 		}
 	}
@@ -222,7 +219,7 @@ func stagedRuns(view *commit.View) (runs []*stagedRun) {
 }
 
 func (h *history) addExternal(ctx context.Context) error {
-	if h.options.RunID != "" || h.options.BackfillID != "" || !h.wantsState(External) {
+	if h.options.RunID != "" || h.options.BackfillID != "" || !h.wantsState(snapshot.External) {
 		return nil
 	}
 	region, err := regionOf(h.view.Layout, h.options.Interval)
@@ -255,7 +252,7 @@ func externalRecord(s *icebergtable.Snapshot) *RunRecord {
 	}
 	return &RunRecord{
 		Run: snapshot.Run{
-			State: External, SnapshotID: s.SnapshotID, CommittedAt: time.UnixMilli(s.TimestampMs).UTC(),
+			State: snapshot.External, SnapshotID: s.SnapshotID, CommittedAt: time.UnixMilli(s.TimestampMs).UTC(),
 			Rows: count("added-records"), ReplacedRows: count("deleted-records") + count("added-position-deletes"),
 		},
 		Operation: commit.Operation(s), Engine: commit.Engine(s),

@@ -117,6 +117,10 @@ func (r *run) stage(ctx context.Context, txn *commit.Txn, work *plan.Work) error
 	}); err != nil {
 		return err
 	}
+	if head := txn.View.Head; head != nil {
+		// The commit does not assert main, so an expiry could otherwise delete files that the branch inherits.
+		txn.RequireSnapshot(head.SnapshotID)
+	}
 	// These rows replace what was staged for the run before: on this branch, or in another number of parts.
 	for _, branch := range branchesOf(txn.View, r.result.ID) {
 		if part, err := readPart(branch); branch.Name == name {
@@ -187,4 +191,18 @@ func (r *run) auditAndPublish(ctx context.Context, view *commit.View) (Result, e
 		}
 	}
 	return result, err
+}
+
+// checkFilesSurvive guards a second try at staging. The ledger keeps no trace of the first, which may have landed,
+// been published and undone, and had its files deleted.
+func (r *run) checkFilesSurvive(ctx context.Context, view *commit.View) error {
+	if !r.offered || !r.options.staging() || len(view.Ledger.Of(r.entry.ID)) == 0 {
+		return nil
+	}
+	for _, file := range r.rows.files() {
+		if _, err := view.Store.Stat(ctx, file.FilePath()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

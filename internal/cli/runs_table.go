@@ -118,7 +118,7 @@ func (a *app) showRunsTable(history writer.RunsResult) {
 
 func recordName(r writer.RunRecord) string {
 	switch {
-	case r.State != writer.External:
+	case r.State != snapshot.External:
 		return r.ID
 	case r.Operation == "replace":
 		return "(compaction)"
@@ -135,7 +135,7 @@ func recordState(r writer.RunRecord) string {
 
 func recordRows(r writer.RunRecord) string {
 	switch {
-	case r.State != writer.External:
+	case r.State != snapshot.External:
 		return number(r.Rows)
 	case r.Rows >= r.ReplacedRows:
 		return "+" + number(r.Rows-r.ReplacedRows)

@@ -53,12 +53,18 @@ type compaction struct {
 	// horizon is the last sequence number at the first try. Later files are left for next time, so that a partition
 	// that others keep writing to is not rewritten after every lost race.
 	horizon int64
+	// tried is the sequence number of the last try.
+	tried int64
 	result  Compaction
 }
 
 func (c *compaction) Landed(view *commit.View) bool { return view.Snapshots[c.snapshotID] != nil }
 
 func (c *compaction) Apply(ctx context.Context, txn *commit.Txn) error {
+	if c.mayHaveExpired(txn.View) {
+		c.shop, c.snapshotID = plan.Workshop{Memory: c.shop.Memory}, commit.NewSnapshotID()
+	}
+	c.tried = txn.NextSequence()
 	c.result, c.horizon = Compaction{SnapshotID: c.snapshotID}, cmp.Or(c.horizon, txn.View.Metadata.LastSequenceNumber())
 	shape, err := layout.Of(txn.View.Metadata, layout.Options{})
 	if err != nil {
@@ -150,4 +156,15 @@ func measure(files []iceberg.DataFile) (size Amount) {
 		size.Files, size.Bytes = size.Files+1, size.Bytes+file.FileSizeBytes()
 	}
 	return size
+}
+
+// mayHaveExpired reports whether the last try may have landed and since expired, which would have deleted its files.
+// It has not if its sequence number is still unused, or went to another snapshot.
+func (c *compaction) mayHaveExpired(view *commit.View) bool {
+	for _, s := range view.Snapshots {
+		if s.SequenceNumber == c.tried {
+			return false
+		}
+	}
+	return c.tried != 0 && view.Metadata.LastSequenceNumber() >= c.tried
 }
