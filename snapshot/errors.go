@@ -51,7 +51,7 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func (e *Error) Error() string { return e.Err.Error() }
 
 // Is reports whether target is e's kind.
-func (e *Error) Is(target error) bool { return e.Kind != nil && target == e.Kind } //nolint:errorlint // Kinds are sentinels.
+func (e *Error) Is(target error) bool { return e.Kind != nil && target == e.Kind }
 
 // Unwrap returns what happened.
 func (e *Error) Unwrap() error { return e.Err }

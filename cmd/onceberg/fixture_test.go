@@ -94,7 +94,10 @@ func writeInt96(content *bytes.Buffer, batch arrow.RecordBatch) error {
 	}
 	leaf := schema.NewInt96Node(batch.ColumnName(0), parquet.Repetitions.Required, -1)
 	out := file.NewParquetWriter(content, schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{leaf}, -1)))
-	group := out.AppendRowGroup()
+	group, err := out.AppendRowGroupChecked()
+	if err != nil {
+		return err
+	}
 	column, err := group.NextColumn()
 	if err != nil {
 		return err

@@ -153,7 +153,7 @@ func (w sweep) judge(s site, f *fault, said report) (landed bool) {
 	s.Helper()
 	now := s.inspect()
 	matches := func(p picture) bool { return now.exists == p.exists && now.rows == p.rows && now.history == p.history }
-	if landed = matches(w.end); !landed && !matches(w.start) && !(w.byDay && w.eachDayIsWhole(now)) {
+	if landed = matches(w.end); !landed && !matches(w.start) && (!w.byDay || !w.eachDayIsWhole(now)) {
 		s.Fatalf("the table is neither as before nor as after:\nbefore %+v\nnow    %+v\nafter  %+v", w.start, now, w.end)
 	}
 	switch told := said.outcome(); {

@@ -119,9 +119,9 @@ func TestTheSameAppendUnderTwoIDsConflicts(t *testing.T) {
 func TestAReplaceConflictsWithAChangeToItsIntervalButNotWithACompaction(t *testing.T) {
 	onEachSite(t, testcatalog.RacingKinds, func(s site) {
 		s.do(committed, writeDay(2, day2))
-		s.doVia(overtakenBy(func() { s.do(committed, appendAs("late", "2/us/z/late")) }), conflict, correctDay(2, "v2", fixed))
+		s.doVia(overtakenBy(func() { s.do(committed, appendAs("late", "2/us/z/late")) }), conflict, correctDay2())
 		s.expect(2, join(day2, "2/us/z/late"))
-		s.doVia(overtakenBy(func() { s.do(committed, compact) }), committed, correctDay(2, "v2", fixed))
+		s.doVia(overtakenBy(func() { s.do(committed, compact) }), committed, correctDay2())
 		s.expect(4, fixed)
 	})
 }
@@ -129,7 +129,7 @@ func TestAReplaceConflictsWithAChangeToItsIntervalButNotWithACompaction(t *testi
 func TestARollbackIsRefusedIfExpiryTakesItsTargetMeanwhile(t *testing.T) {
 	onEachSite(t, testcatalog.RacingKinds, func(s site) {
 		s.do(committed, writeDay(2, day2))
-		s.do(committed, correctDay(2, "v2", fixed))
+		s.do(committed, correctDay2())
 		s.doVia(overtakenBy(func() { s.do(committed, expire(1)) }), refused, rollback(writer.RollbackOptions{Last: true}))
 		s.expect(1, fixed)
 	})

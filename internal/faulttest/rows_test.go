@@ -144,8 +144,8 @@ func write(options writer.Options, rows string) verb {
 
 func writeDay(day int, rows string) verb { return write(writer.Options{Interval: january(day)}, rows) }
 
-func correctDay(day int, version, rows string) verb {
-	return write(writer.Options{Interval: january(day), CalcVersion: version}, rows)
+func correctDay2() verb {
+	return write(writer.Options{Interval: january(2), CalcVersion: "v2"}, fixed)
 }
 
 func appendAs(id, rows string) verb {

@@ -41,7 +41,7 @@ func scenarios() []scenario {
 	}
 	return append([]scenario{
 		{name: "first-write", act: writeDay(1, day1), rows: day1},
-		{name: "replace", given: twoDays(), act: correctDay(2, "v2", fixed), rows: join(day1, fixed)},
+		{name: "replace", given: twoDays(), act: correctDay2(), rows: join(day1, fixed)},
 		{
 			name: "replace-a-scope", given: twoDays(), rows: join(day1, fixed, "2/us/d/old"),
 			act: write(writer.Options{Interval: january(2), Scope: map[string]string{"region": "eu"}}, fixed),
@@ -62,11 +62,11 @@ func scenarios() []scenario {
 		{name: "backfill", given: twoDays(), act: backfill(2, 4, month), rows: join(day1, month), byDay: true},
 		{name: "first-backfill", act: backfill(2, 4, month), rows: month, byDay: true},
 		{
-			name: "rollback", given: twoDays(correctDay(2, "v2", fixed)), rows: join(day1, day2),
+			name: "rollback", given: twoDays(correctDay2()), rows: join(day1, day2),
 			act: rollback(writer.RollbackOptions{RunID: "2026-01-02+calc=v2"}),
 		},
 		{name: "rollback-first-run", given: []verb{writeDay(1, day1)}, act: rollback(writer.RollbackOptions{RunID: dateOf(1)})},
-		{name: "revert", given: twoDays(correctDay(2, "v2", fixed), writeDay(3, day3)), act: revert("2026-01-02+calc=v2"), rows: join(day1, day2, day3)},
+		{name: "revert", given: twoDays(correctDay2(), writeDay(3, day3)), act: revert("2026-01-02+calc=v2"), rows: join(day1, day2, day3)},
 		{name: "revert-a-merge", given: twoDays(mergeAs("changes", "3/eu/a/moved")), act: revert("changes"), rows: join(day1, day2)},
 	}, upkeepScenarios()...)
 }

@@ -14,7 +14,7 @@ func upkeepScenarios() []scenario {
 	}
 	// Replaced files, a staged run whose files must stay, and a discarded one whose files may go.
 	lived := []verb{
-		writeDay(1, day1), writeDay(2, day2), correctDay(2, "v2", fixed), stage("kept", day3), stage("dropped", day3), discard("dropped"), waitAWeek,
+		writeDay(1, day1), writeDay(2, day2), correctDay2(), stage("kept", day3), stage("dropped", day3), discard("dropped"), waitAWeek,
 	}
 	return []scenario{
 		{name: "expire", given: lived, act: expire(1), rows: join(day1, fixed), upkeep: true},

@@ -54,8 +54,8 @@ type compaction struct {
 	// that others keep writing to is not rewritten after every lost race.
 	horizon int64
 	// tried is the sequence number of the last try.
-	tried int64
-	result  Compaction
+	tried  int64
+	result Compaction
 }
 
 func (c *compaction) Landed(view *commit.View) bool { return view.Snapshots[c.snapshotID] != nil }
