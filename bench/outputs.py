@@ -59,9 +59,14 @@ def main(kind: str, output: str, source: str, merged: str = "") -> None:
     # A tool may have chosen other types for text, so both sides are hashed as the input's types.
     types = connection.sql("select column_name, column_type from (describe source)").fetchall()
     row = ", ".join(f'cast("{name}" as {type_name})' for name, type_name in types)
-    want, got = (
-        connection.sql(f"select count(*), sum(hash({row})) from {rows}").fetchone() for rows in (expected, "written")
-    )
+
+    def fingerprint(rows: str) -> str:
+        return str(connection.sql(f"select count(*), sum(hash({row})) from {rows}").fetchone())
+
+    remembered = Path(f"{merged or source}.fingerprint")
+    if not remembered.exists():
+        remembered.write_text(fingerprint(expected))
+    want, got = remembered.read_text(), fingerprint("written")
     if want != got:
         sys.exit(f"{output} holds other rows than {source}: count and hash {got}, want {want}")
     print(size)
