@@ -44,7 +44,8 @@ func newSettings(schema *iceberg.Schema, properties map[string]string, memory in
 	if err != nil {
 		return settings{}, err
 	}
-	s := settings{fileSize: 512 << 20, rowGroupSize: 128 << 20}
+	// A row group is held in memory, so its default is below Iceberg's 128 MiB, to keep memory flat as days grow.
+	s := settings{fileSize: 512 << 20, rowGroupSize: 24 << 20}
 	var pageSize, dictionarySize int64
 	for _, size := range []struct {
 		key   string
