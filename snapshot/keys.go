@@ -15,11 +15,13 @@ const (
 	KeyRows          = "onceberg.rows"
 	KeyReplacedRows  = "onceberg.replaced-rows"
 	KeyMetaPrefix    = "onceberg.meta."
+	KeyBefore        = "onceberg.before"      // The first day that a delete by age keeps.
+	KeySelectedBy    = "onceberg.selected-by" // A JSON array of the columns by which a delete chose its rows.
 )
 
 // The keys that say what a snapshot did.
 const (
-	// KeyAction is write, stage, rollback, revert, compact or mark (a snapshot that changes no rows).
+	// KeyAction is write, stage, rollback, revert, compact, repair, alter or mark (a snapshot that changes no rows).
 	KeyAction = "onceberg.action"
 	// KeyParent is the parent's snapshot ID, or "none". It outlives parent-snapshot-id, which expiry may erase.
 	KeyParent = "onceberg.parent"

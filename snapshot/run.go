@@ -22,6 +22,10 @@ const (
 	Merge Mode = "merge"
 	// Dynamic replaces the days that the input has rows for.
 	Dynamic Mode = "dynamic"
+	// Overwrite puts the rows in the place of all those in the table, or in the scope.
+	Overwrite Mode = "overwrite"
+	// Delete is the mode of a run that only removes rows. A write cannot take it.
+	Delete Mode = "delete"
 )
 
 // State is what became of a run.
@@ -42,13 +46,16 @@ const (
 )
 
 // Run describes one result that should exist once.
-// The versions, Attempt, Meta and ReplacedRows are kept with the snapshot, and are empty once it has expired.
+// The versions, SelectedBy, Attempt, Meta and ReplacedRows are kept with the snapshot, and are empty once it has expired.
 type Run struct {
 	ID       string
 	Mode     Mode
 	Interval Interval
 	// Scope narrows what the run owns to the rows with these values, by column.
-	Scope                      map[string]string
+	Scope map[string]string
+	// Before is the first day that a delete by age keeps, and SelectedBy names the columns of any other delete.
+	Before                     *Date
+	SelectedBy                 []string
 	SourceVersion, CalcVersion string
 	// Attempt names the execution that committed the run.
 	Attempt string
@@ -66,9 +73,13 @@ type Run struct {
 }
 
 // DefaultID returns the ID of a run that was given none, made from its interval, scope and versions:
-// 2026-10-05, or 2026-10-05,region=eu+source=7+calc=v2. It is a stored format and never changes.
+// 2026-10-05, or 2026-10-05,region=eu+source=7+calc=v2. A delete by age has before-2026-10-05.
+// It is a stored format and never changes.
 func (r Run) DefaultID() string {
 	var id strings.Builder
+	if r.Before != nil {
+		id.WriteString("before-" + r.Before.String())
+	}
 	id.WriteString(r.Interval.String())
 	for _, column := range slices.Sorted(maps.Keys(r.Scope)) {
 		fmt.Fprintf(&id, ",%s=%s", escape(column), escape(r.Scope[column]))

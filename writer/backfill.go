@@ -116,6 +116,9 @@ func (o *BackfillOptions) validate() error {
 		return invalid("Add --start with --through or --end.", "a backfill needs a range")
 	case o.inParts():
 		return invalid("Write each part with `onceberg write --stage --part K/N`.", "a backfill cannot take --part")
+	case o.KeepOutside && o.Split:
+		return invalid("Give each run its own input, as 'changes/{date}.csv' or a command does.",
+			"with --outside keep a row's date does not say which run it belongs to, so one input cannot be split")
 	case o.RunID != "" && !strings.Contains(o.RunID, backfill.DatePlaceholder):
 		return invalid(placeholder, "--run-id would be the same for every run of the backfill")
 	case o.RunID == "" && (o.Mode == snapshot.Append || o.Mode == snapshot.Dynamic):

@@ -20,6 +20,8 @@ const (
 	DayExternal DayState = "external"
 	// DayStaged has a run that waits to be published.
 	DayStaged DayState = "staged"
+	// DayExpired is before the day of a delete by age, and is no gap.
+	DayExpired DayState = "expired"
 	// DayUndone had a run, which was undone.
 	DayUndone DayState = "undone"
 	// DayMissing has none of those.

@@ -1,7 +1,8 @@
 // Package writer puts a batch job's output into an Iceberg table exactly once, and undoes it.
 //
 // [Write] commits one run as one snapshot, and skips a run that is already there. [Backfill] does that for many days.
-// [Rollback] and [Revert] undo runs, and [Runs], [Read] and [Verify] show what a table holds.
+// [Delete] removes rows, and [Alter] changes columns. [Rollback] and [Revert] undo runs, and [Runs], [Read] and [Verify]
+// show what a table holds.
 //
 // A skip is a result, not an error. Tell failures apart with [errors.Is] and the Err values of package snapshot.
 // Every verb is safe to repeat, and to run from several processes at once.

@@ -1,6 +1,7 @@
 package writer
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
@@ -38,12 +39,20 @@ type Options struct {
 	OnEmpty OnEmpty
 	// DropOutside drops the rows outside the interval or scope, which otherwise reject the run.
 	DropOutside bool
+	// KeepOutside lets a merge have rows outside its interval, which then only names the run.
+	KeepOutside bool
+	// Missing says what to do about a column that the input lacks. By default it is null, with a warning.
+	Missing Missing
 	// Dedupe drops exact duplicate rows.
 	Dedupe bool
 	// Key rejects repeated and null keys, and is what Merge matches on.
 	Key []string
 	// LatestBy keeps, of the rows with one key, the one with the greatest value in this column.
 	LatestBy string
+	// SequenceBy is LatestBy for a merge in which a row of the table with a greater value also stays.
+	SequenceBy string
+	// DeleteWhen marks the rows of a merge that delete their key.
+	DeleteWhen Marker
 	// ExpectRows and ExpectSums reject other totals. A sum is a decimal number, by column.
 	ExpectRows *int64
 	ExpectSums map[string]string
@@ -63,12 +72,13 @@ type Options struct {
 
 	// MustExist fails with snapshot.ErrNotFound rather than create the table.
 	MustExist bool
-	// DateColumn, TimeZone (an IANA name), Types (Iceberg types, by column), PartitionBy, SortBy and TableProperties
-	// shape a new table. For an existing one they must agree with it.
+	// DateColumn, TimeZone (an IANA name), Types (Iceberg types, by column), PartitionBy, NoPartition, SortBy and
+	// TableProperties shape a new table. For an existing one they must agree with it.
 	DateColumn      string
 	TimeZone        string
 	Types           map[string]string
 	PartitionBy     []string
+	NoPartition     bool
 	SortBy          []string
 	TableProperties map[string]string
 
@@ -106,6 +116,23 @@ const (
 	EmptyCommit OnEmpty = "commit"
 )
 
+// Missing is what to do about a column of the table that the input lacks.
+type Missing string
+
+// The choices for Missing. None of them gives a warning.
+const (
+	// MissingNull stores null, or the column's default.
+	MissingNull Missing = "null"
+	// MissingKeep leaves the stored value, in a merge.
+	MissingKeep Missing = "keep"
+	// MissingFail returns snapshot.ErrRejected.
+	MissingFail Missing = "fail"
+)
+
+// Marker is the rows that have Value in Column. Letter case, surrounding spaces, and the spelling of a number or a
+// boolean do not matter. The column is not stored, unless the table has it. The zero Marker is no row.
+type Marker struct{ Column, Value string }
+
 // Part is part Number, counted from 1, of Of. The zero Part is a whole run.
 type Part struct{ Number, Of int }
 
@@ -135,7 +162,7 @@ func (o *Options) inParts() bool { return o.Part != Part{} }
 func (o *Options) shape() schema.Options {
 	return schema.Options{
 		DateColumn: o.DateColumn, TimeZone: o.TimeZone, Types: o.Types, PartitionBy: o.PartitionBy, SortBy: o.SortBy,
-		Properties: o.TableProperties, Scope: o.Scope, Evolve: o.Evolve,
+		NoPartition: o.NoPartition, Properties: o.TableProperties, Scope: o.Scope, Evolve: o.Evolve,
 	}
 }
 
@@ -147,9 +174,11 @@ func (o *Options) spec() run.Spec {
 			SourceVersion: o.SourceVersion, CalcVersion: o.CalcVersion, Attempt: o.Attempt, Meta: o.Meta,
 		},
 		Checks: run.Checks{
-			Ignore: o.IgnoreColumns, Dedupe: o.Dedupe, Key: o.Key, LatestBy: o.LatestBy, ExpectRows: o.ExpectRows, ExpectSums: o.ExpectSums,
+			Ignore: o.IgnoreColumns, Dedupe: o.Dedupe, Key: o.Key, ExpectRows: o.ExpectRows, ExpectSums: o.ExpectSums,
+			LatestBy: cmp.Or(o.SequenceBy, o.LatestBy), Sequenced: o.SequenceBy != "",
 		},
-		Table: o.shape(), MustExist: o.MustExist, Strict: o.Strict,
+		Changes: run.Changes{Marker: o.DeleteWhen.Column, Mark: o.DeleteWhen.Value, KeepOutside: o.KeepOutside},
+		Table:   o.shape(), MustExist: o.MustExist, Strict: o.Strict, Missing: string(o.Missing),
 		DropOutside: o.DropOutside, OnEmpty: string(o.OnEmpty), OnConflict: string(o.OnConflict), Reapply: o.Reapply,
 		Stage: o.Stage || o.Audit != nil || o.inParts(), Part: o.Part.Number, Parts: o.Part.Of,
 		Audit: hookOf(o.Audit), Effects: effectsOf(o.Effects),

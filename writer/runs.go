@@ -35,8 +35,8 @@ type RunRecord struct {
 	snapshot.Run
 	// Expired says that the snapshot is gone, and with it whatever only the snapshot records.
 	Expired bool
-	// Revertible says that the run is applied, and that the snapshots that [Revert] needs survive.
-	// A later run that replaced or merged into some of its rows must still be reverted first.
+	// Revertible says that the run is applied, that the snapshots that [Revert] needs survive, and that no column has
+	// been rewritten since. A later run that replaced or merged into some of its rows must still be reverted first.
 	Revertible bool
 	// Supersedes and SupersededBy name the runs whose place it has taken, and those that have taken its place.
 	Supersedes, SupersededBy []string

@@ -35,6 +35,9 @@ type Request struct {
 	Memory int64
 	// Retry says that the run ID is in the table, so that the rows will only be compared with those it has.
 	Retry bool
+	// Lacking is set for MissingKeep. A source in which only some rows lack a column may add a string column of this
+	// name, which gives for each row the names of the columns that it lacks, in order and with a NUL between them.
+	Lacking string
 }
 
 // SourceFunc makes a function a Source.

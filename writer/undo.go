@@ -24,6 +24,8 @@ type UndoResult struct {
 	ExternalCommits int
 	// Days is the rows that a revert moves, by day.
 	Days []DayChange
+	// Withheld counts the rows that a revert does not bring back, since a later delete would have removed them.
+	Withheld int64
 	// SchemaKept says that an undone run added or widened columns, which stay.
 	SchemaKept bool
 	// Blocked names the runs whose rows this call has blocked.
@@ -128,6 +130,7 @@ func runUndo(ctx context.Context, table *catalog.Table, change undo.Change, note
 	result := UndoResult{
 		Status: statusOf(t, done.Committed), SnapshotID: done.SnapshotID, Undone: done.Undone, Restored: done.Restored,
 		ExternalCommits: done.ExternalCommits, SchemaKept: done.SchemaKept, Blocked: done.Blocked, StillApplied: done.StillApplied,
+		Withheld: done.Withheld,
 	}
 	for _, day := range done.Days {
 		result.Days = append(result.Days, DayChange(day))

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -35,10 +36,11 @@ func (o *Options) validate() error {
 	_, zoneErr := schema.Zone(o.shape())
 	_, typesErr := schema.ParseTypes(o.Types)
 	return cmp.Or(
-		oneOf("--mode", o.Mode, snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic),
+		oneOf("--mode", o.Mode, snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic, snapshot.Overwrite),
+		oneOf("--missing", cmp.Or(o.Missing, MissingNull), MissingNull, MissingKeep, MissingFail),
 		oneOf("--on-conflict", o.OnConflict, ConflictFail, ConflictSkip, ConflictReplace),
 		oneOf("--on-empty", o.OnEmpty, EmptyFail, EmptySkip, EmptyCommit),
-		o.validOwnership(), o.validIdentity(), o.validChecks(), o.validStaging(), validEffects(o.Effects), zoneErr, typesErr,
+		o.validOwnership(), o.validIdentity(), o.validChecks(), o.validChanges(), o.validStaging(), validEffects(o.Effects), zoneErr, typesErr,
 	)
 }
 
@@ -62,8 +64,13 @@ func (o *Options) validOwnership() error {
 	case o.Interval.IsEmpty():
 		return invalid("Swap the start and the end.", "the interval ends before it starts")
 	case o.Mode == snapshot.Replace && o.Interval.IsZero():
-		return invalid("Add --date, or --start with --end or --through. There is no default of today. For rows with no days, use --mode append --run-id.",
+		return invalid("Add --date, or --start with --end or --through. There is no default of today. For rows with no days, use --mode append or --mode overwrite, with --run-id.",
 			"a replace needs the interval that it owns")
+	case o.Mode == snapshot.Overwrite && !o.Interval.IsZero():
+		return invalid("To replace only that interval, leave out --mode. To name the load by its day, use --source-version.",
+			"--mode overwrite takes the place of every day, so it has no interval")
+	case o.NoPartition && len(o.PartitionBy) > 0:
+		return invalid("Leave one of them out.", "--no-partition cannot go with --partition-by")
 	case o.Mode == snapshot.Merge && len(o.Key) == 0:
 		return invalid("Add --key with the columns that identify a row.", "--mode merge needs a key")
 	}
@@ -84,6 +91,8 @@ func (o *Options) validIdentity() error {
 	switch {
 	case o.RunID == "" && (o.Mode == snapshot.Append || o.Mode == snapshot.Dynamic):
 		return invalid(hint, "--mode %s needs a run ID", o.Mode)
+	case o.RunID == "" && o.Mode == snapshot.Overwrite && o.SourceVersion == "" && o.CalcVersion == "":
+		return invalid("Add --source-version with what tells this load from the last, such as its day, or add --run-id.", "--mode overwrite needs a version or a run ID")
 	case o.RunID == "" && o.Interval.IsZero() && o.SourceVersion == "" && o.CalcVersion == "":
 		return invalid(hint, "a merge with no interval needs a run ID")
 	case notes > longestNotes || !utf8.ValidString(o.Attempt+" "+o.SourceVersion+" "+o.CalcVersion):
@@ -108,6 +117,41 @@ func (o *Options) validChecks() error {
 		return invalid("Give a count of 0 or more.", "--expect-rows cannot be %d", *o.ExpectRows)
 	case budget.Of(o.Memory) < budget.Least:
 		return invalid("Give it a unit, as in --memory 64MiB.", "--memory must be at least %d MiB", budget.Least>>20)
+	}
+	return nil
+}
+
+// mergeFlag names the first option that only a merge takes.
+func (o *Options) mergeFlag() string {
+	switch {
+	case o.DeleteWhen != Marker{}:
+		return "--delete-when"
+	case o.SequenceBy != "":
+		return "--sequence-by"
+	case o.Missing == MissingKeep:
+		return "--missing keep"
+	case o.KeepOutside:
+		return "--outside keep"
+	}
+	return ""
+}
+
+func (o *Options) validChanges() error {
+	isMarker := func(name string) bool { return column.Fold(name) == column.Fold(o.DeleteWhen.Column) }
+	switch flag := o.mergeFlag(); {
+	case flag == "":
+	case o.Mode != snapshot.Merge:
+		return invalid("Add --mode merge and --key.", "%s works only in a merge", flag)
+	case o.DeleteWhen != Marker{} && (o.DeleteWhen.Column == "" || strings.TrimSpace(o.DeleteWhen.Value) == ""):
+		return invalid("Write it as COL=VALUE, such as op=D.", "--delete-when needs a column and a value")
+	case o.DeleteWhen != Marker{} && (slices.ContainsFunc(o.Key, isMarker) || isMarker(cmp.Or(o.SequenceBy, o.LatestBy))):
+		return invalid("Name the column that says what kind of change a row is.", "--delete-when cannot name a column of the key or the sequence")
+	case o.SequenceBy != "" && o.LatestBy != "":
+		return invalid("--sequence-by also does what --latest-by does. Use it alone.", "--sequence-by cannot go with --latest-by")
+	case o.KeepOutside && o.DropOutside:
+		return invalid("Choose one.", "--outside cannot be both keep and drop")
+	case o.inParts() && flag != "--outside keep":
+		return invalid("A part cannot see the others' changes. Write them as one run.", "--part cannot take %s", flag)
 	}
 	return nil
 }

@@ -96,6 +96,7 @@ type backfillReport struct {
 	lastHint   string
 	duplicates int64
 	outside    int64
+	late       int64
 	superseded int
 	// added and removed count the rows of the runs that committed.
 	added, removed int64
@@ -140,7 +141,7 @@ func (b *backfillReport) run(ctx context.Context, table *catalog.Table, rows *fe
 		b.note("added %s, and removed %s", count(b.added, "row"), number(b.removed))
 	}
 	if reached > 0 && !b.json {
-		b.noteAsides(writer.Result{Duplicates: b.duplicates, Outside: b.outside}, true)
+		b.noteAsides(writer.Result{Duplicates: b.duplicates, Outside: b.outside, Late: b.late}, true)
 		b.say("%s: %s", count(b.runs, unit), b.summary(result, b.runs-reached, options))
 	}
 	if err != nil && result.Failed > 0 && (reached == b.runs || ctx.Err() == nil) {
@@ -169,6 +170,7 @@ func (b *backfillReport) tell(ctx context.Context, table *catalog.Table, result 
 	if err == nil {
 		b.duplicates += result.Duplicates
 		b.outside += result.Outside
+		b.late += result.Late
 		if len(result.SupersededBy) > 0 {
 			b.superseded++
 		}

@@ -92,6 +92,10 @@ service, or NAMESPACE.TABLE with --catalog.`,
 		a.newPublishCommand(),
 		a.newDiscardCommand(),
 	)
+	addVerbs(root, "Change:",
+		a.newDeleteCommand(),
+		a.newAlterCommand(),
+	)
 	addVerbs(root, "Undo:",
 		a.newRollbackCommand(),
 		a.newRevertCommand(),

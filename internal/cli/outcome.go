@@ -14,11 +14,20 @@ func outcomeOf(r writer.Result) string {
 	if r.Files > 0 {
 		written += " in " + count(r.Files, "file")
 	}
-	if r.ReplacedRows > 0 {
-		written += ", replacing " + number(r.ReplacedRows)
+	if r.ReplacedRows > r.Deleted {
+		written += ", replacing " + number(r.ReplacedRows-r.Deleted)
+	}
+	if r.Deleted > 0 {
+		written += ", deleting " + number(r.Deleted)
+	}
+	if r.Mode == snapshot.Delete {
+		written = "deleting " + count(r.Deleted, "row")
 	}
 	switch r.Status {
 	case writer.Skipped:
+		if r.Mode == snapshot.Delete {
+			return fmt.Sprintf("the same delete is already in snapshot %d", r.SnapshotID)
+		}
 		if r.Compared {
 			return "the same " + alreadyIn(r)
 		}
@@ -46,7 +55,7 @@ func alreadyIn(r writer.Result) string {
 	}
 }
 
-// runLine is the JSON of one run of write, publish or backfill.
+// runLine is the JSON of one run of write, publish, backfill or delete.
 type runLine struct {
 	Status       string        `json:"status"`
 	RunID        *string       `json:"run_id"`
@@ -63,6 +72,8 @@ type runLine struct {
 	Branch       *string       `json:"branch"`
 	Duplicates   int64         `json:"duplicate_rows"`
 	Outside      int64         `json:"outside_rows"`
+	Deleted      int64         `json:"deleted_rows"`
+	Late         int64         `json:"late_rows"`
 	Created      bool          `json:"created"`
 	Columns      []columnLine  `json:"columns"`
 	EffectsDone  []string      `json:"effects_done"`
@@ -75,6 +86,14 @@ type columnLine struct {
 	Name     string `json:"name"`
 	Type     string `json:"type"`
 	Required bool   `json:"required"`
+}
+
+func columnLines(columns []writer.Column) []columnLine {
+	lines := []columnLine{}
+	for _, column := range columns {
+		lines = append(lines, columnLine(column))
+	}
+	return lines
 }
 
 type warningLine struct {
@@ -102,13 +121,11 @@ func newRunLine(r writer.Result, f failure) runLine {
 		Status: cmp.Or(string(r.Status), f.Status), RunID: jsonText(r.ID), SnapshotID: jsonID(r.SnapshotID),
 		Rows: r.Rows, ReplacedRows: r.ReplacedRows, Files: r.Files, Digest: jsonText(r.Digest), Compared: r.Compared,
 		BackfillID: jsonText(r.BackfillID), SupersededBy: jsonList(r.SupersededBy), Branch: jsonText(r.Branch),
-		Duplicates: r.Duplicates, Outside: r.Outside, Created: r.Created, Columns: []columnLine{}, Warnings: []warningLine{},
+		Duplicates: r.Duplicates, Outside: r.Outside, Deleted: r.Deleted, Late: r.Late,
+		Created: r.Created, Columns: columnLines(r.Columns), Warnings: []warningLine{},
 		EffectsDone: jsonList(r.EffectsDone), EffectsOwed: jsonList(r.EffectsOwed), failureFields: f.fields(),
 	}
 	line.Start, line.End = jsonInterval(r.Interval, r.Zone)
-	for _, column := range r.Columns {
-		line.Columns = append(line.Columns, columnLine(column))
-	}
 	for _, warning := range r.Warnings {
 		line.Warnings = append(line.Warnings, warningLine{warning.Code, jsonText(warning.Column), warning.Message})
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -32,8 +33,12 @@ func (r *runFlags) add(cmd *cobra.Command) {
 	group(cmd, "What a run owns", func(f *pflag.FlagSet) {
 		r.when.add(f)
 		f.Var(pairs{&o.Scope}, "scope", "only the rows with `COL=VALUE`, such as one region's")
-		f.Var(oneOf(&o.Mode, snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic), "mode",
-			"replace the interval's rows, add rows, update by --key, or replace the days that the input has")
+		f.Var(oneOf(&o.Mode, snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic, snapshot.Overwrite), "mode",
+			"replace the interval's rows, add rows, update by --key, replace the days that the input has, or replace every row")
+	})
+	group(cmd, "A merge from a change file", func(f *pflag.FlagSet) {
+		f.Var(marker{&o.DeleteWhen}, "delete-when", "a row with `COL=VALUE`, such as op=D, deletes its key")
+		f.Var(filled{&o.SequenceBy}, "sequence-by", "of the rows with one key, in the input and the table, keep the greatest `COL`")
 	})
 	group(cmd, "Identity", func(f *pflag.FlagSet) {
 		f.Var(filled{&o.RunID}, "run-id", "an `ID` that is the same on every retry; by default made from the interval, scope and versions")
@@ -49,7 +54,10 @@ func (r *runFlags) add(cmd *cobra.Command) {
 	group(cmd, "Checks, all before the commit", func(f *pflag.FlagSet) {
 		f.Var(oneOf(&o.OnEmpty, writer.EmptyFail, writer.EmptySkip, writer.EmptyCommit), "on-empty",
 			"when there are no rows; commit makes a replace empty its interval")
-		f.Var(oneOf(&r.outside, "fail", "drop"), "outside", "when a row is outside the interval or scope, or has no date")
+		f.Var(oneOf(&r.outside, "fail", "drop", "keep"), "outside",
+			"when a row is outside the interval or scope, or has no date; keep lets a merge change any day")
+		f.Var(oneOf(&o.Missing, writer.MissingNull, writer.MissingKeep, writer.MissingFail), "missing",
+			"when the input lacks a column; keep lets a merge leave the stored value")
 		f.BoolVar(&o.Dedupe, "dedupe", false, "drop exact duplicate rows")
 		totalsFlags(f, &o.Key, &o.ExpectRows, &o.ExpectSums)
 		f.Var(filled{&o.LatestBy}, "latest-by", "of the rows with one key, keep the greatest `COL`")
@@ -66,11 +74,30 @@ func (r *runFlags) add(cmd *cobra.Command) {
 		f.Var(filled{&o.DateColumn}, "date-column", "the `COL` that says when a row is; by default date, or the only date or timestamp")
 		f.Var(filled{&o.TimeZone}, "timezone", "the `ZONE` in which a day begins (default UTC)")
 		f.Var(pairs{&o.Types}, "type", "an Iceberg type, as `COL=TYPE`: amount=decimal(10,2)")
-		f.StringArrayVar(&o.PartitionBy, "partition-by", nil, "partition by `COL` too, below the day")
+		f.StringArrayVar(&o.PartitionBy, "partition-by", nil, "partition by `COL` too, below the day; or by bucket(N,COL) or truncate(N,COL)")
+		f.BoolVar(&o.NoPartition, "no-partition", false, "do not partition, not even by day")
 		f.Var(columnList{&o.SortBy}, "sort-by", "sort every file by `COL,...`, for fast look-ups")
 		f.Var(pairs{&o.TableProperties}, "table-property", "an Iceberg table property")
 	})
 	r.input.add(cmd)
+}
+
+// marker is the value of --delete-when.
+type marker struct{ into *writer.Marker }
+
+func (marker) Type() string   { return "COL=VALUE" }
+func (marker) String() string { return "" }
+
+func (m marker) Set(text string) error {
+	name, value, _ := strings.Cut(text, "=")
+	given := writer.Marker{Column: name, Value: value}
+	if name == "" || value == "" {
+		return errors.New("write a column, then =, then the value that marks a delete")
+	} else if *m.into != (writer.Marker{}) && *m.into != given {
+		return errors.New("give it only once")
+	}
+	*m.into = given
+	return nil
 }
 
 func totalsFlags(f *pflag.FlagSet, key *[]string, rows **int64, sums *map[string]string) {
@@ -87,6 +114,7 @@ func thenFlag(f *pflag.FlagSet, commands *namedCommands) {
 func (a *app) runOptions(r *runFlags, table string) (o writer.Options, err error) {
 	o = r.options
 	o.DropOutside = r.outside == "drop"
+	o.KeepOutside = r.outside == "keep"
 	o.Memory = a.memory
 	o.Effects = a.effects(r.then, table)
 	if o.Attempt == "" {

@@ -87,6 +87,8 @@ type recordLine struct {
 	Start         *string           `json:"start"`
 	End           *string           `json:"end"`
 	Scope         map[string]string `json:"scope"`
+	Before        *string           `json:"before"`
+	SelectedBy    []string          `json:"selected_by"`
 	CommittedAt   *string           `json:"committed_at"`
 	Attempt       *string           `json:"attempt"`
 	Revertible    bool              `json:"revertible"`
@@ -118,7 +120,10 @@ func newRecordLine(r writer.RunRecord, zone *time.Location) recordLine {
 		Expired: r.Expired, Digest: jsonText(r.Digest), SourceVersion: jsonText(r.SourceVersion), CalcVersion: jsonText(r.CalcVersion),
 		Meta: jsonMap(r.Meta), BackfillID: jsonText(r.BackfillID), Supersedes: jsonList(r.Supersedes), SupersededBy: jsonList(r.SupersededBy),
 		EffectsDone: jsonList(r.EffectsDone), EffectsOwed: jsonList(r.EffectsOwed), Branches: jsonList(r.Branches), Parts: r.Parts,
-		Operation: jsonText(r.Operation), Engine: jsonText(r.Engine),
+		Operation: jsonText(r.Operation), Engine: jsonText(r.Engine), SelectedBy: jsonList(r.SelectedBy),
+	}
+	if r.Before != nil {
+		line.Before = new(r.Before.String())
 	}
 	line.Start, line.End = jsonInterval(r.Interval, zone)
 	if !r.Expired {

@@ -28,6 +28,10 @@ func (a *app) showRunsInFull(history writer.RunsResult) {
 		a.fact("state", string(r.State))
 		a.fact("mode", string(r.Mode))
 		a.fact("interval", longInterval(r.Interval, history.Zone))
+		if r.Before != nil {
+			a.fact("deletes before", r.Before.String())
+		}
+		a.fact("deletes by", strings.Join(r.SelectedBy, ", "))
 		a.fact("scope", assignments(r.Scope))
 		a.fact("source version", r.SourceVersion)
 		a.fact("calc version", r.CalcVersion)
@@ -52,6 +56,8 @@ func (a *app) showCommit(r writer.RunRecord) {
 		id += " (expired)"
 	case r.State == snapshot.Staged:
 		verb = "staged"
+	case r.Mode == snapshot.Delete:
+		rows = number(r.ReplacedRows) + " deleted"
 	default:
 		rows += ", " + number(r.ReplacedRows) + " replaced"
 	}
@@ -81,8 +87,10 @@ func (a *app) showFate(r writer.RunRecord) {
 		a.fact("revertible", "yes")
 	case r.State == snapshot.Superseded && !r.Expired:
 		a.fact("revertible", "not alone: revert what superseded it first")
-	default:
+	case r.Expired:
 		a.fact("revertible", "no: a snapshot that it needs has expired")
+	default:
+		a.fact("revertible", "no: a snapshot that it needs has expired, or a column has been rewritten")
 	}
 }
 

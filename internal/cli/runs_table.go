@@ -138,6 +138,10 @@ func recordState(r writer.RunRecord) string {
 
 func recordRows(r writer.RunRecord) string {
 	switch {
+	case r.Mode == snapshot.Delete && r.Expired:
+		return "-"
+	case r.Mode == snapshot.Delete:
+		return number(-r.ReplacedRows)
 	case r.State != snapshot.External:
 		return number(r.Rows)
 	case r.Rows >= r.ReplacedRows:

@@ -13,8 +13,8 @@ func (a *app) newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status TABLE",
 		Short: "Show a calendar of days loaded, missing, undone or staged",
-		Long: `Show a calendar of the days that are loaded, missing, undone, staged, or loaded
-by another engine, with the gaps and the commands that fill them.
+		Long: `Show a calendar of the days that are loaded, missing, undone, staged, expired, or
+loaded by another engine, with the gaps and the commands that fill them.
 
 The range defaults to the first to the last day that the table knows of. To see
 whether it is up to date, name today with --through.`,

@@ -26,6 +26,7 @@ var dayMarks = []dayMark{
 	{".", red, "missing", writer.DayMissing, false},
 	{"U", red, "undone", writer.DayUndone, false},
 	{"S", "33", "staged", writer.DayStaged, false},
+	{"-", "2", "expired", writer.DayExpired, false},
 	{"E", "36", "by another engine", writer.DayExternal, false},
 }
 

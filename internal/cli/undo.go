@@ -142,6 +142,9 @@ func (a *app) reportUndo(result writer.UndoResult, words undoWords) {
 	if len(result.Days) > 0 {
 		details = append(details, a.reportDays(result))
 	}
+	if result.Withheld > 0 {
+		details = append(details, "keeping out "+number(result.Withheld)+" that a later delete covers")
+	}
 	if len(result.Undone) > 0 && len(result.Blocked) > 0 {
 		details = append(details, "blocking those rows")
 	}
@@ -196,6 +199,7 @@ type undoLine struct {
 	Restored        []string      `json:"restored"`
 	ExternalCommits int           `json:"external_commits"`
 	Days            []undoDayLine `json:"days"`
+	Withheld        int64         `json:"withheld_rows"`
 	SchemaKept      bool          `json:"schema_kept"`
 	Blocked         []string      `json:"blocked"`
 	StillApplied    []commitLine  `json:"still_applied"`
@@ -217,7 +221,7 @@ func newUndoLine(r writer.UndoResult, f failure) undoLine {
 	line := undoLine{
 		Status: cmp.Or(f.Status, string(r.Status)), SnapshotID: jsonID(r.SnapshotID), Undone: []string{}, Restored: jsonList(r.Restored),
 		ExternalCommits: r.ExternalCommits, Days: []undoDayLine{}, SchemaKept: r.SchemaKept, failureFields: f.fields(),
-		Blocked: jsonList(r.Blocked), StillApplied: []commitLine{},
+		Blocked: jsonList(r.Blocked), StillApplied: []commitLine{}, Withheld: r.Withheld,
 	}
 	for _, run := range r.StillApplied {
 		line.StillApplied = append(line.StillApplied, commitLine{run.ID, jsonID(run.SnapshotID)})

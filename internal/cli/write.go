@@ -85,7 +85,7 @@ func (p part) Set(text string) error {
 	return nil
 }
 
-// reportRun prints what became of a write or a publish, and returns its error.
+// reportRun prints what became of a write, a publish or a delete, and returns its error.
 func (a *app) reportRun(table *catalog.Table, result writer.Result, err error) error {
 	a.untouched = result.Branch == ""
 	a.warn(result)
@@ -136,6 +136,9 @@ func (a *app) noteAsides(result writer.Result, succeeded bool) {
 	}
 	if result.Outside > 0 {
 		a.note("dropped %s outside what the run owns", count(result.Outside, "row"))
+	}
+	if result.Late > 0 {
+		a.note("dropped %s, where the table has a later row", count(result.Late, "change"))
 	}
 	if len(result.EffectsDone) > 0 {
 		a.note("side effects done: %s", strings.Join(result.EffectsDone, ", "))

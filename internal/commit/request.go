@@ -27,7 +27,7 @@ func (t *Txn) storeBlobs(ctx context.Context) error {
 func (t *Txn) request() (requirements []table.Requirement, updates []table.Update) {
 	metadata := t.View.Metadata
 	requirements = append([]table.Requirement{table.AssertTableUUID(metadata.TableUUID())}, t.requirements...)
-	if len(t.snapshots) > 0 {
+	if len(t.snapshots) > 0 || t.Schema != t.View.Layout.Schema {
 		requirements = append(requirements,
 			table.AssertCurrentSchemaID(t.View.Layout.Schema.ID), table.AssertDefaultSpecID(metadata.DefaultPartitionSpec()))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/onceberg/onceberg/internal/catalogs"
 	"github.com/onceberg/onceberg/internal/catalogs/dircatalog"
+	"github.com/onceberg/onceberg/internal/store"
 	"github.com/onceberg/onceberg/internal/store/scratch"
 	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -29,8 +30,8 @@ type Table struct {
 	scratch *scratch.Space
 	// committed is what this verb's last commit made of the table.
 	committed atomic.Pointer[view.View]
-	// unplaced holds the files of a draft that has no place for them yet.
-	unplaced scratch.Space
+	// temporary holds the files that are not to reach the table's store, or not yet.
+	temporary scratch.Space
 	// drafts holds the catalog's own state of each such draft, by the one that we made of it.
 	drafts sync.Map
 
@@ -50,11 +51,14 @@ func Open(handle *catalogs.Handle, dryRun bool) *Table {
 
 // Close frees what was written to temporary space.
 func (t *Table) Close() {
-	t.unplaced.Close()
+	t.temporary.Close()
 	if t.DryRun() {
 		t.scratch.Close()
 	}
 }
+
+// Temporary returns a store whose files last until Close, and that reads all others from base.
+func (t *Table) Temporary(base store.Store) store.Store { return t.temporary.Over(base) }
 
 // DryRun reports whether the table is left as it is.
 func (t *Table) DryRun() bool { return t.scratch != nil }
@@ -130,7 +134,7 @@ func (t *Table) Draft(ctx context.Context, definition catalogs.Definition) (*vie
 		return nil, err
 	}
 	if t.Limits().NoStagedCreation {
-		unplaced := &catalogs.State{Metadata: state.Metadata, Store: t.unplaced.Over(state.Store)}
+		unplaced := &catalogs.State{Metadata: state.Metadata, Store: t.Temporary(state.Store)}
 		t.drafts.Store(unplaced, state)
 		state = unplaced
 	}

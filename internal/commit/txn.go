@@ -8,9 +8,12 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
 
 	"github.com/onceberg/onceberg/internal/catalogs"
+	"github.com/onceberg/onceberg/internal/catalogs/metafile"
 	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/internal/store"
 	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/rewrite"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -71,6 +74,10 @@ type Snapshot struct {
 	Schema *iceberg.Schema
 	// Parent is the state to build on. Nil means main's head.
 	Parent *manifest.Tree
+	// Keys, if set, is kept with the snapshot.
+	Keys *ledger.KeyList
+	// Purges leaves out of the snapshot's manifests what they still say of files that were removed earlier.
+	Purges bool
 	// Branch is the ref to point at the snapshot. Empty means main, and then Schema becomes the table's.
 	Branch string
 }
@@ -91,9 +98,12 @@ func (t *Txn) Add(ctx context.Context, s Snapshot) (*table.Snapshot, error) {
 		summary[snapshot.KeyParent] = strconv.FormatInt(parent.Snapshot.SnapshotID, 10)
 	}
 	maps.Copy(summary, s.Summary)
+	if s.Keys != nil {
+		t.keep(*s.Keys, summary)
+	}
 	tree, blobs, err := parent.Next(ctx, manifest.Child{
 		ID: s.ID, Sequence: t.sequence + 1, Schema: schema, Edit: s.Edit, Compacts: s.Action == ledger.ActionCompact,
-		Summary: summary, Properties: t.View.Properties,
+		Purges: s.Purges, Summary: summary, Properties: t.View.Properties,
 	})
 	if err != nil {
 		return nil, err
@@ -111,6 +121,17 @@ func (t *Txn) Add(ctx context.Context, s Snapshot) (*table.Snapshot, error) {
 		t.Update(table.NewSetSnapshotRefUpdate(s.Branch, s.ID, table.BranchRef, 0, 0, 0))
 	}
 	return tree.Snapshot, err
+}
+
+// keep puts a list of keys in a summary, or in a file that the summary names.
+func (t *Txn) keep(keys ledger.KeyList, summary map[string]string) {
+	if text, fits := keys.InSummary(); fits {
+		summary[ledger.KeyKeys] = text
+		return
+	}
+	location := store.Join(metafile.Folder(t.View.Metadata), uuid.NewString()+ledger.KeysFileSuffix)
+	summary[ledger.KeyKeysFile] = location
+	t.blobs = append(t.blobs, manifest.Blob{Location: location, Encode: func() ([]byte, error) { return keys.Encode(), nil }})
 }
 
 // Mark moves main to a snapshot that changes no rows, so that the ledger can be stored.
@@ -150,6 +171,9 @@ func (t *Txn) addSchema(schema *iceberg.Schema) *iceberg.Schema {
 	return numbered
 }
 
+// SetSchema makes a schema the table's, with no snapshot.
+func (t *Txn) SetSchema(schema *iceberg.Schema) error { return t.setSchema(t.addSchema(schema)) }
+
 // LastColumnID returns the highest field ID that has been given out, in this try too.
 func (t *Txn) LastColumnID() int {
 	last := t.View.Metadata.LastColumnID()
@@ -167,6 +191,11 @@ func (t *Txn) SetProperty(key, value string) {
 	properties := map[string]string{key: value}
 	maps.Copy(properties, t.properties)
 	t.properties = properties
+}
+
+// Require makes the commit fail unless the table meets a condition.
+func (t *Txn) Require(requirements ...table.Requirement) {
+	t.requirements = append(t.requirements, requirements...)
 }
 
 // RequireRef makes the commit fail unless a ref is, or is absent, as in the view.
@@ -201,7 +230,7 @@ func (t *Txn) RequireSnapshot(id int64) {
 	t.Update(table.NewRemoveSnapshotRefUpdate(name))
 }
 
-func (t *Txn) size() int { return len(t.snapshots) + len(t.updates) }
+func (t *Txn) size() int { return len(t.snapshots) + len(t.updates) + len(t.properties) }
 
 // NextSequence returns the sequence number that the next snapshot will get.
 func (t *Txn) NextSequence() int64 { return t.sequence + 1 }

@@ -31,13 +31,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
-	"github.com/onceberg/onceberg/internal/batch/digest"
+	"github.com/onceberg/onceberg/internal/ingest/change"
 	"github.com/onceberg/onceberg/internal/ingest/check"
 	"github.com/onceberg/onceberg/internal/ingest/conform"
 	"github.com/onceberg/onceberg/internal/ingest/warn"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/datafile"
-	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -47,6 +46,10 @@ type Job struct {
 	Check   check.Options
 	// Recipes are the ways to hash the rows.
 	Recipes []ledger.Recipe
+	// Marks says which rows are deletes. It is nil unless the rows are changes.
+	Marks *change.Marks
+	// Salt is for the digest of those deletes.
+	Salt string
 	// Files says where to write. With nil, the rows are only checked and hashed.
 	Files *datafile.Options
 	// FindDays asks for Result.Days.
@@ -57,7 +60,8 @@ type Job struct {
 
 // Result describes the rows that passed.
 type Result struct {
-	Rows int64
+	// Rows leaves out the Deletes.
+	Rows, Deletes int64
 	// Outside and Duplicates count the rows that were dropped.
 	Outside, Duplicates int64
 	Digests             ledger.Digests
@@ -115,83 +119,7 @@ func Run(ctx context.Context, input *Input, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	out.result.Outside, out.result.Duplicates = read-conformed, conformed-out.result.Rows
+	out.result.Outside, out.result.Duplicates = read-conformed, conformed-out.result.Rows-out.result.Deletes
 	out.result.Warnings = slices.Concat(input.Warnings(), warnings.List(input.Locate))
 	return out.close()
-}
-
-// sink takes the rows that have passed every check.
-type sink struct {
-	layout  *schema.Layout // Nil unless the days are wanted.
-	keys    []string
-	hashers []*digest.Hasher
-	writer  *datafile.Writer
-	days    map[snapshot.Date]bool
-	result  Result
-}
-
-// measure is what one batch adds to the result.
-type measure struct {
-	sums []digest.Sum
-	days []snapshot.Date
-}
-
-func newSink(job Job) *sink {
-	s := &sink{days: map[snapshot.Date]bool{}, result: Result{Digests: ledger.Digests{}}}
-	if job.FindDays {
-		s.layout = job.Conform.Layout
-	}
-	for _, recipe := range job.Recipes {
-		if key := recipe.HashKey(); !slices.Contains(s.keys, key) {
-			s.keys = append(s.keys, key)
-			s.hashers = append(s.hashers, digest.New(job.Conform.Layout.Schema, recipe.Hash))
-			s.result.Digests[key] = digest.Sum{}
-		}
-	}
-	return s
-}
-
-// measure is safe for concurrent use.
-func (s *sink) measure(batch arrow.RecordBatch) (m measure) {
-	for _, hasher := range s.hashers {
-		m.sums = append(m.sums, hasher.Sum(batch))
-	}
-	if s.layout != nil && s.layout.DateField != 0 {
-		m.days = slices.Compact(s.layout.Days(batch))
-	} else if s.layout != nil && batch.NumRows() > 0 {
-		m.days = []snapshot.Date{schema.NoDay}
-	}
-	return m
-}
-
-func (s *sink) record(m measure) {
-	for i, sum := range m.sums {
-		s.result.Digests[s.keys[i]] = s.result.Digests[s.keys[i]].Add(sum)
-	}
-	for _, day := range m.days {
-		s.days[day] = true
-	}
-}
-
-func (s *sink) write(batch arrow.RecordBatch) error {
-	s.result.Rows += batch.NumRows()
-	if s.writer == nil || batch.NumRows() == 0 {
-		return nil
-	}
-	return s.writer.Write(batch)
-}
-
-func (s *sink) close() (_ Result, err error) {
-	var ranges []ledger.DayRange
-	for day := range s.days {
-		ranges = append(ranges, ledger.DayRange{Start: day, End: day + 1})
-	}
-	s.result.Days = ledger.NewDaySet(ranges...)
-	if s.days[schema.NoDay] {
-		s.result.Days = ledger.DaySet{Anywhere: true}
-	}
-	if s.writer != nil {
-		s.result.Files, err = s.writer.Close()
-	}
-	return s.result, err
 }

@@ -25,6 +25,7 @@ type Request struct {
 	Evolve   bool
 	Memory   int64
 	Retry    bool
+	Lacking  string
 }
 
 // Read opens the source and hands it to use, as With does.

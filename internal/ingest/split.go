@@ -54,7 +54,7 @@ func NewSplit(ctx context.Context, input *Input, options conform.Options, interv
 	if err != nil {
 		return nil, err
 	}
-	absent := Absent(options.Layout, input.Schema())
+	absent := conformer.Absent()
 	var fields []arrow.Field
 	var given []int
 	for i, field := range column.ArrowSchema(options.Layout.Schema).Fields() {

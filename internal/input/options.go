@@ -68,4 +68,6 @@ type Request struct {
 	Memory int64
 	// Retry means that the rows are only to be compared with those of an earlier commit.
 	Retry bool
+	// Lacking, if set, names a further column, which tells the columns that a row's file or JSON object lacks.
+	Lacking string
 }

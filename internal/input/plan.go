@@ -46,6 +46,9 @@ func (s *survey) plan() (*plan, error) {
 			p.warnings = append(p.warnings, s.surprise(col, p.text[i])...)
 		}
 	}
+	if s.request.Lacking != "" {
+		fields = append(fields, arrow.Field{Name: s.request.Lacking, Type: arrow.BinaryTypes.String, Nullable: true})
+	}
 	p.schema = arrow.NewSchema(fields, nil)
 	p.chunkRows = max(1, 3*s.budget.chunk/width)
 	return p, nil

@@ -27,6 +27,7 @@ type worker struct {
 	used     []bool
 	fields   []arrow.Field // For each column, what its array is before any cast.
 	part     *part
+	gaps     gaps
 }
 
 // errStop ends a chunk after the block that has its first bad row.
@@ -48,6 +49,10 @@ func (w *worker) start(f *openFile) {
 	w.context.Changed = nil
 	w.places = w.places[:0]
 	w.part = &part{file: f}
+	w.gaps = nil
+	if w.plan.request.Lacking != "" {
+		w.gaps = make(gaps, len(w.plan.text))
+	}
 	clear(w.used)
 }
 
@@ -98,11 +103,15 @@ func (w *worker) addBlock(block *record.Block, mostRows int) error {
 		w.used[place] = true
 		w.builder(place).Reserve(mostRows)
 		w.builder(place).AppendNulls(int(first))
+		w.gaps.add(place, 0, first)
 	}
 	w.part.lines.add(block.Lines)
 	var bad []error // For each row of the block, its first.
 	guessedWrong := false
 	for i, place := range w.places {
+		if w.context.JSON {
+			w.gaps.addAbsent(place, first, block.Column(i))
+		}
 		w.builders[place].Append(block.Data, block.Column(i), first, func(row int, err error) bool {
 			if bad == nil {
 				bad = make([]error, len(block.Lines))
@@ -160,6 +169,7 @@ func (w *worker) finish(arrays []arrow.Array) (*part, error) {
 		field := w.plan.schema.Field(place)
 		if values == nil {
 			w.part.warnOfAbsent(field.Name)
+			w.gaps.add(place, 0, int64(rows))
 		}
 		switch {
 		case values != nil && arrow.TypeEqual(values.DataType(), field.Type):
@@ -177,6 +187,11 @@ func (w *worker) finish(arrays []arrow.Array) (*part, error) {
 		arrays[place] = converted
 	}
 	slices.SortStableFunc(w.part.bad, func(a, b badRow) int { return int(a.row - b.row) })
+	if w.gaps != nil {
+		lacking := w.gaps.column(w.plan.schema, rows)
+		defer lacking.Release()
+		arrays = append(slices.Clip(arrays), lacking)
+	}
 	w.part.batch = array.NewRecordBatch(w.plan.schema, arrays, int64(rows))
 	return w.part, nil
 }

@@ -128,7 +128,7 @@ func (l *Ledger) Foresee(run Entry, policy Policy) Decision {
 	switch {
 	case !ok:
 		return Decision{Verdict: Commit}
-	case run.Mode != live.Mode || run.Interval != live.Interval || !maps.Equal(run.Scope, live.Scope):
+	case !run.OwnsAs(live):
 		return Decision{OtherOwnership, live}
 	case policy.Reapply || policy.Overwrite:
 		return Decision{Commit, live}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -18,9 +19,16 @@ type Entry struct {
 	Mode     snapshot.Mode
 	Interval snapshot.Interval
 	Scope    map[string]string
-	// Days holds the run's rows, for a dynamic run (exactly) or one with no interval (at least).
+	// Before is the first day that a delete by age keeps.
+	Before *snapshot.Date
+	// Unbounded says that the interval only names the run, whose rows may lie anywhere.
+	Unbounded bool
+	// Resolved says that the input was changes, and that the digest is theirs and not that of the rows that they left.
+	// The snapshot has a KeyList. Deletes says that some of them were deletes.
+	Resolved, Deletes bool
+	// Days holds the run's rows, for a dynamic run (exactly) or one that no interval bounds (at least).
 	Days DaySet
-	// Touched is at least the days from which a merge removed rows.
+	// Touched is at least the days from which a merge or a delete removed rows.
 	Touched DaySet
 
 	Digest digest.Sum
@@ -51,20 +59,52 @@ type Entry struct {
 func (e Entry) Undone() bool { return e.RolledBack || (e.RevertedIn != 0 && !e.RevertRolledBack) }
 
 // Replaces reports whether the entry removed every earlier row in what it owns.
-func (e Entry) Replaces() bool { return e.Mode == snapshot.Replace || e.Mode == snapshot.Dynamic }
+func (e Entry) Replaces() bool {
+	return e.Mode == snapshot.Replace || e.Mode == snapshot.Dynamic || e.OwnsAllDays()
+}
+
+// OwnsAllDays reports whether the entry replaced every day, also those that it has no rows for.
+func (e Entry) OwnsAllDays() bool { return e.Mode == snapshot.Overwrite }
+
+// IsDelete reports whether the entry only removed rows.
+func (e Entry) IsDelete() bool { return e.Mode == snapshot.Delete }
+
+// OwnsAs reports whether two entries have the same mode, and own the same rows.
+func (e Entry) OwnsAs(other Entry) bool {
+	sameCut := e.Before == other.Before || e.Before != nil && other.Before != nil && *e.Before == *other.Before
+	return e.Mode == other.Mode && e.Interval == other.Interval && maps.Equal(e.Scope, other.Scope) && sameCut
+}
 
 // GoesByDays reports whether the days of the entry's rows say where it lies, since no interval does.
-func (e Entry) GoesByDays() bool { return e.Mode == snapshot.Dynamic || e.Interval.IsZero() }
+func (e Entry) GoesByDays() bool {
+	return e.Mode == snapshot.Dynamic || e.Interval.IsZero() || e.Unbounded || e.IsDelete()
+}
 
 // HasDays reports whether the entry depends on where the table's days begin.
-func (e Entry) HasDays() bool { return !e.Interval.IsZero() || len(e.Days.Ranges) > 0 }
+func (e Entry) HasDays() bool {
+	return !e.Interval.IsZero() && !e.Unbounded || len(e.Days.Ranges) > 0 || e.Before != nil
+}
 
 // Extent returns the intervals that hold the entry's rows. Nil means that they may be anywhere.
 func (e Entry) Extent() []snapshot.Interval {
-	if !e.GoesByDays() {
+	switch {
+	case e.OwnsAllDays():
+		return nil
+	case !e.GoesByDays():
 		return []snapshot.Interval{e.Interval}
 	}
 	return e.Days.Intervals()
+}
+
+// earliestDay is before any day that a table holds, and late enough for its microseconds to fit in 64 bits.
+const earliestDay snapshot.Date = -100_000_000
+
+// Reach returns the time within which a delete removes rows. The zero interval means all time.
+func (e Entry) Reach() snapshot.Interval {
+	if e.Before != nil {
+		return snapshot.Days(earliestDay, *e.Before)
+	}
+	return e.Interval
 }
 
 // Recipe is how a run's rows were chosen and hashed, so that a retry can be treated the same way.

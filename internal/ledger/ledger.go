@@ -19,6 +19,9 @@ type Ledger struct {
 	entries []Entry // By sequence number.
 	spans   [][]span
 	dirty   [shards]bool
+	// rewrites are in order, and newRewrite says that the table's properties lack the last.
+	rewrites   []Rewrite
+	newRewrite bool
 
 	// These index the entries, so that a question about one run does not walk them all.
 	byID, overwrites   lists[string]
@@ -26,7 +29,8 @@ type Ledger struct {
 	byDigest           lists[digest.Sum]
 	blocked            lists[snapshot.Interval]
 	timeline, replaces timeline
-	merges             []int
+	// byKey holds the merges and the deletes, which may remove rows from any day.
+	byKey []int
 }
 
 // newLedger returns the ledger of entries, which are in order and become its own.
@@ -53,7 +57,8 @@ func (l *Ledger) Clone() *Ledger {
 	clone.blocked = l.blocked.clone()
 	clone.timeline = l.timeline.clone()
 	clone.replaces = l.replaces.clone()
-	clone.merges = slices.Clip(l.merges)
+	clone.byKey = slices.Clip(l.byKey)
+	clone.rewrites = slices.Clip(l.rewrites)
 	return &clone
 }
 
@@ -122,11 +127,11 @@ func (l *Ledger) index(entry Entry) {
 	l.spans = append(l.spans, spans)
 	l.byID.add(entry.ID, at)
 	l.timeline.add(at, spans)
-	if entry.Replaces() {
-		l.replaces.add(at, spans)
+	if entry.Replaces() || entry.Before != nil {
+		l.replaces.add(at, l.cleared(at))
 	}
-	if entry.Mode == snapshot.Merge {
-		l.merges = append(l.merges, at)
+	if entry.Mode == snapshot.Merge || entry.IsDelete() {
+		l.byKey = append(l.byKey, at)
 	}
 	if entry.Overwrites {
 		l.overwrites.add(entry.ID, at)

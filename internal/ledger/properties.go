@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,13 +42,23 @@ func Load(properties map[string]string, zone *time.Location) (*Ledger, error) {
 			return nil, snapshot.Errorf(snapshot.ErrRefused, "table property %s: %w", shardKey(shard), err).
 				WithHint("Upgrade onceberg.")
 		} else if err != nil {
-			return nil, snapshot.Errorf(snapshot.ErrRefused, "table property %s is damaged: %w", shardKey(shard), err).
-				WithHint("It records which runs are done. Restore its value from an earlier metadata file.")
+			return nil, damaged(shardKey(shard), err)
 		}
 		entries = append(entries, more...)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	return newLedger(entries, zone), nil
+	l := newLedger(entries, zone)
+	if value, ok := properties[keyRewrites]; ok {
+		if err := json.Unmarshal([]byte(value), &l.rewrites); err != nil {
+			return nil, damaged(keyRewrites, err)
+		}
+	}
+	return l, nil
+}
+
+func damaged(key string, cause error) error {
+	return snapshot.Errorf(snapshot.ErrRefused, "table property %s is damaged: %w", key, cause).
+		WithHint("It records which runs are done. Restore its value from an earlier metadata file.")
 }
 
 // Changes returns the properties to set so that the table holds this ledger.
@@ -64,18 +75,27 @@ func (l *Ledger) Changes() map[string]string {
 			changes[shardKey(shard)] = Encode(entries...)
 		}
 	}
+	if len(l.rewrites) > 0 && l.dirty[0] {
+		// An older release would not see the rewrites, so the version makes it refuse the table.
+		changes[shardKey(0)] = encodeAs("3", byShard[0])
+	}
+	if l.newRewrite {
+		changes[keyRewrites] = ToJSON(l.rewrites)
+	}
 	return changes
 }
 
 var errNewerFormat = errors.New("a newer release wrote it")
 
 // Encode returns entries as text: the format's version, a colon, and their records in zlib and base64.
-func Encode(entries ...Entry) string {
+func Encode(entries ...Entry) string { return encodeAs(versionOf(entries), entries) }
+
+func encodeAs(version string, entries []Entry) string {
 	var packed bytes.Buffer
 	writer := zlib.NewWriter(&packed)
 	_, _ = writer.Write(marshal(entries)) // A bytes.Buffer does not fail.
 	_ = writer.Close()
-	return versionOf(entries) + ":" + base64.RawStdEncoding.EncodeToString(packed.Bytes())
+	return version + ":" + base64.RawStdEncoding.EncodeToString(packed.Bytes())
 }
 
 // Decode reads what Encode wrote.
@@ -84,7 +104,7 @@ func Decode(text string) ([]Entry, error) {
 	if !found {
 		return nil, errors.New("it has no version")
 	}
-	if version != "1" && version != "2" {
+	if !slices.Contains([]string{"1", "2", "3"}, version) {
 		return nil, fmt.Errorf("%w, in format %.10q", errNewerFormat, version)
 	}
 	reader, err := zlib.NewReader(base64.NewDecoder(base64.RawStdEncoding, strings.NewReader(body)))
@@ -96,7 +116,7 @@ func Decode(text string) ([]Entry, error) {
 		return nil, err
 	}
 	entries, err := unmarshal(records)
-	if err == nil && versionOf(entries) != version {
+	if err == nil && version != "3" && versionOf(entries) != version {
 		return nil, errors.New("its records are not those of its version")
 	}
 	return entries, err
@@ -105,6 +125,9 @@ func Decode(text string) ([]Entry, error) {
 // versionOf returns the oldest format that can hold the entries, so that an older release goes on writing a table
 // until it has something that that release would not honour.
 func versionOf(entries []Entry) string {
+	if slices.ContainsFunc(entries, needsFormat3) {
+		return "3"
+	}
 	if slices.ContainsFunc(entries, func(e Entry) bool { return e.Blocked }) {
 		return "2"
 	}

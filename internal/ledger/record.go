@@ -13,9 +13,9 @@ import (
 // This file is format 1 of a ledger's records, and must never change. Numbers are zigzag varints, hashes and snapshot
 // IDs are 8 bytes little-endian, and texts and lists start with their length. A sequence number, a commit time and an
 // interval's start count from the previous record's. marshal gives the order of the fields.
-// Format 2 is the same, and may set flagBlocked.
+// Format 2 is the same, and may set flagBlocked. Format 3 may also have the last two modes and the later flags.
 
-var storedModes = []snapshot.Mode{snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic}
+var storedModes = []snapshot.Mode{snapshot.Replace, snapshot.Append, snapshot.Merge, snapshot.Dynamic, snapshot.Overwrite, snapshot.Delete}
 
 const (
 	flagDays = 1 << iota
@@ -26,7 +26,17 @@ const (
 	flagRevertRolledBack
 	flagUndo
 	flagBlocked
+	flagUnbounded
+	flagResolved
+	flagDeletes
+	flagBefore
 )
+
+func format3Flags(e Entry) int64 {
+	return flag(e.Unbounded, flagUnbounded) | flag(e.Resolved, flagResolved) | flag(e.Deletes, flagDeletes) | flag(e.Before != nil, flagBefore)
+}
+
+func needsFormat3(e Entry) bool { return e.OwnsAllDays() || e.IsDelete() || format3Flags(e) != 0 }
 
 func flag(set bool, bit int64) int64 {
 	if set {
@@ -42,7 +52,7 @@ func marshal(entries []Entry) []byte {
 		hasUndo := e.RevertedIn != 0 || e.UndoneBy != 0 || !e.UndoneAt.IsZero()
 		out.number(flag(e.Interval.WholeDays(), flagDays) | flag(!e.Interval.WholeDays() && !e.Interval.IsZero(), flagInstants) |
 			flag(e.Recipe.Dedupe, flagDedupe) | flag(e.Overwrites, flagOverwrites) | flag(e.RolledBack, flagRolledBack) |
-			flag(e.RevertRolledBack, flagRevertRolledBack) | flag(hasUndo, flagUndo) | flag(e.Blocked, flagBlocked))
+			flag(e.RevertRolledBack, flagRevertRolledBack) | flag(hasUndo, flagUndo) | flag(e.Blocked, flagBlocked) | format3Flags(e))
 		out.number(int64(slices.Index(storedModes, e.Mode)))
 		out.number(int64(e.Recipe.SchemaID))
 		out.fieldIDs(e.Recipe.Hash.Ignored)
@@ -66,6 +76,9 @@ func marshal(entries []Entry) []byte {
 			out.fixed(uint64(e.UndoneBy))
 			out.number(e.UndoneAt.Unix())
 		}
+		if e.Before != nil {
+			out.number(int64(*e.Before))
+		}
 		previous = e
 	}
 	return out
@@ -80,7 +93,8 @@ func unmarshal(records []byte) ([]Entry, error) {
 		flags := in.number()
 		e.Recipe.Dedupe, e.Overwrites = flags&flagDedupe != 0, flags&flagOverwrites != 0
 		e.RolledBack, e.RevertRolledBack = flags&flagRolledBack != 0, flags&flagRevertRolledBack != 0
-		e.Blocked = flags&flagBlocked != 0
+		e.Blocked, e.Unbounded = flags&flagBlocked != 0, flags&flagUnbounded != 0
+		e.Resolved, e.Deletes = flags&flagResolved != 0, flags&flagDeletes != 0
 		e.Mode = storedModes[in.below(len(storedModes))]
 		e.Recipe.SchemaID = int(in.number())
 		e.Recipe.Hash.Ignored = in.fieldIDs()
@@ -102,6 +116,9 @@ func unmarshal(records []byte) ([]Entry, error) {
 			e.RevertedIn = in.number()
 			e.UndoneBy = int64(in.fixed())
 			e.UndoneAt = time.Unix(in.number(), 0).UTC()
+		}
+		if flags&flagBefore != 0 {
+			e.Before = new(snapshot.Date(in.number()))
 		}
 		if in.failed || e.Sequence < 0 {
 			return nil, errors.New("a record is malformed")

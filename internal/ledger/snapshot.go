@@ -18,6 +18,7 @@ const (
 	ActionRevert   = "revert"
 	ActionCompact  = "compact"
 	ActionRepair   = "repair"
+	ActionAlter    = "alter"
 	ActionMark     = "mark"
 )
 

@@ -13,7 +13,10 @@ import (
 type Staged struct {
 	// Entry is the ledger entry of the staged rows, encoded.
 	Entry string `json:"entry"`
-	// Baseline is the fingerprint of the interval when the rows were staged.
+	// Changes names the flags under which a merge read its input as changes.
+	Changes []string `json:"changes,omitempty"`
+	// Baseline is the fingerprint of the interval when the rows were staged. For changes that depend on the table's
+	// rows, it is the salted digest of those.
 	Baseline   string `json:"baseline,omitempty"`
 	Part       int    `json:"part,omitempty"`
 	Parts      int    `json:"parts,omitempty"`

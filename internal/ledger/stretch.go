@@ -16,7 +16,7 @@ type Stretch struct {
 	Exclusive bool
 }
 
-// Stretches sorts the applied entries into stretches, and those that a later run may have cut into.
+// Stretches sorts the applied entries into stretches, and those whose digest cannot speak for their rows.
 func (l *Ledger) Stretches() (stretches []Stretch, cut []Entry) {
 	whole, partial := l.splitApplied()
 	cuts := l.timelineOf(partial)
@@ -53,20 +53,25 @@ func (l *Ledger) splitApplied() (whole, partial []int) {
 		}
 		return false
 	}
+	takenBack := l.takenBack()
 	for i, entry := range slices.Backward(l.entries) {
 		applied := !entry.Undone() && l.supersededAt(i) == nil
 		switch {
 		case !applied || len(l.spans[i]) == 0:
-		case isCut(i):
+		case entry.Resolved || isCut(i):
 			partial = append(partial, i)
 		default:
 			whole = append(whole, i)
 		}
-		if applied && entry.Replaces() {
-			addRemoval(l.spans[i], entry.Scope)
-		} else if entry.Mode == snapshot.Merge && !entry.Undone() {
+		switch {
+		case entry.Undone():
+		case applied && entry.Replaces() || entry.Before != nil:
+			addRemoval(l.cleared(i), entry.Scope)
+		case entry.Mode == snapshot.Merge:
 			// What it removed from other days stays removed even once it is superseded.
 			addRemoval(spansOf(entry.Touched.Intervals(), l.zone), entry.Scope)
+		case entry.IsDelete():
+			addRemoval(l.deletedFrom(entry, takenBack), nil)
 		}
 	}
 	slices.Reverse(whole)
@@ -146,7 +151,7 @@ func (e Entry) DaysIn(zone *time.Location) DaySet {
 
 // Vague reports whether the entry's extent may take in days that the run had nothing to do with.
 func (e Entry) Vague() bool {
-	return e.Mode != snapshot.Dynamic && e.Interval.IsZero() && (e.Days.Anywhere || len(e.Days.Ranges) >= coarseRanges)
+	return e.Mode != snapshot.Dynamic && e.GoesByDays() && (e.Days.Anywhere || len(e.Days.Ranges) >= coarseRanges)
 }
 
 // Has reports whether a day is in the set.

@@ -17,12 +17,12 @@ func (l *Ledger) Successors() map[int64][]Entry {
 }
 
 // Bearing returns, oldest first, the later entries that may bear on those of an entry's rows that lie on some days:
-// the replaces there, every merge, and whatever overwrote the entry or a run there. It leaves out the undone ones.
+// the replaces there, every merge and delete, and whatever overwrote the entry or a run there. It leaves out the undone ones.
 func (l *Ledger) Bearing(entry Entry, days DaySet) []*Entry {
 	at := l.position(entry.Sequence+1) - 1
 	spans := spansOf(days.Intervals(), l.zone)
-	firstMerge, _ := slices.BinarySearch(l.merges, at+1)
-	indexes := slices.AppendSeq(slices.Clone(l.merges[firstMerge:]), l.replaces.near(spans, at))
+	firstByKey, _ := slices.BinarySearch(l.byKey, at+1)
+	indexes := slices.AppendSeq(slices.Clone(l.byKey[firstByKey:]), l.replaces.near(spans, at))
 	if len(l.overwrites) > 0 {
 		indexes = append(indexes, l.overwrites[entry.ID]...)
 		for i := range l.timeline.near(spans, -1) {

@@ -46,6 +46,12 @@ func SummaryOf(run snapshot.Run) map[string]string {
 	if len(run.Scope) > 0 {
 		summary[snapshot.KeyScope] = ToJSON(run.Scope)
 	}
+	if run.Before != nil {
+		summary[snapshot.KeyBefore] = run.Before.String()
+	}
+	if len(run.SelectedBy) > 0 {
+		summary[snapshot.KeySelectedBy] = ToJSON(run.SelectedBy)
+	}
 	maps.DeleteFunc(summary, func(_, value string) bool { return value == "" })
 	for key, value := range run.Meta {
 		summary[snapshot.KeyMetaPrefix+key] = value
@@ -61,6 +67,12 @@ func (e Entry) Describe(own *table.Snapshot) snapshot.Run {
 		SourceVersion: summary[snapshot.KeySourceVersion], CalcVersion: summary[snapshot.KeyCalcVersion],
 		Attempt: summary[snapshot.KeyAttempt], BackfillID: e.BackfillID,
 		Digest: e.Digest.String(), Rows: e.Rows, SnapshotID: e.SnapshotID, CommittedAt: e.CommittedAt,
+	}
+	if e.Before != nil {
+		run.Before = new(*e.Before)
+	}
+	if e.IsDelete() {
+		run.SelectedBy = SummaryList(own, snapshot.KeySelectedBy)
 	}
 	if own != nil {
 		run.SnapshotID = own.SnapshotID

@@ -112,16 +112,24 @@ func (l *Ledger) supersededAt(at int) []Entry {
 	return l.replacedBy(at, l.spans[at], l.InEffect)
 }
 
+// cleared returns the time from which a replace, or a delete by age, removed every earlier row.
+func (l *Ledger) cleared(at int) []span {
+	if before := l.entries[at].Before; before != nil {
+		return []span{{math.MinInt64, before.Start(l.zone).UnixMicro()}}
+	}
+	return l.spans[at]
+}
+
 // replacedBy returns the replaces, among the later entries that count, that between them cover these spans of an entry.
 func (l *Ledger) replacedBy(at int, remaining []span, counts func(Entry) bool) []Entry {
 	var by []Entry
 	for i := range l.replaces.near(remaining, at) {
 		other := &l.entries[i]
-		if !overlap(remaining, l.spans[i]) || !ScopeCovers(other.Scope, l.entries[at].Scope) || !counts(*other) {
+		if !overlap(remaining, l.cleared(i)) || !ScopeCovers(other.Scope, l.entries[at].Scope) || !counts(*other) {
 			continue
 		}
 		by = append(by, *other)
-		if remaining = subtract(remaining, l.spans[i]); len(remaining) == 0 {
+		if remaining = subtract(remaining, l.cleared(i)); len(remaining) == 0 {
 			return by
 		}
 	}
@@ -132,7 +140,7 @@ func (l *Ledger) replacedBy(at int, remaining []span, counts func(Entry) bool) [
 // apart, so that reverting an interval again goes no further back.
 func (l *Ledger) OnTop(interval snapshot.Interval) (top, uncovered []Entry) {
 	outside := subtract(spansOf(nil, l.zone), spansOf([]snapshot.Interval{interval}, l.zone))
-	reverted := func(e Entry) bool { return e.Undone() && !e.RolledBack }
+	reverted := func(e Entry) bool { return e.Undone() && !e.RolledBack && !e.IsDelete() }
 	for at, entry := range l.entries {
 		during := subtract(l.spans[at], outside)
 		if len(during) == 0 || !l.InEffect(entry) || l.replacedBy(at, during, l.InEffect) != nil {

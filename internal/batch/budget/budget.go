@@ -61,6 +61,12 @@ func (b Budget) Rework() Rework {
 	return Rework{Files: files, Read: b.over(4 * max(files, 2)), Write: b.over(2 * files), Match: b.over(2), Ahead: b.over(8)}
 }
 
+// Resolving is the shares of joining changes with a table's rows. The last quarter is Rework's, for reading files.
+type Resolving struct{ Join, Files int64 }
+
+// Resolving returns the shares while changes become rows.
+func (b Budget) Resolving() Resolving { return Resolving{Join: b.over(2), Files: b.over(4)} }
+
 // Verify is the shares of checking a table. The last quarter is Rework's, for reading files.
 type Verify struct{ SourceRows, TableRows, Totals, Differences int64 }
 

@@ -26,8 +26,10 @@ type Options struct {
 	Dedupe  bool
 	Ignored []int
 	// Key rejects null and repeated keys. With LatestBy, the row with the greatest value there is kept instead.
-	Key        []int
-	LatestBy   int
+	Key      []int
+	LatestBy int
+	// Sequenced also rejects a null in LatestBy.
+	Sequenced  bool
 	ExpectRows *int64
 	ExpectSums map[int]string
 	Memory     int64
@@ -37,6 +39,13 @@ type Options struct {
 
 // Filters reports whether rows may be dropped, and so are held back until all have been seen.
 func (o Options) Filters() bool { return o.Dedupe || o.LatestBy != 0 }
+
+func (o Options) latestFlag() string {
+	if o.Sequenced {
+		return "--sequence-by"
+	}
+	return "--latest-by"
+}
 
 // Checker checks the rows of one run, in table form. It is not safe for concurrent use.
 type Checker struct {

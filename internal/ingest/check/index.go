@@ -29,15 +29,16 @@ type mark struct {
 
 // index sorts a mark for each row into buckets, so that rows with one key meet.
 type index struct {
-	options  Options
-	keys     *digest.Hasher // Nil without a key.
-	rows     *digest.Hasher // Nil unless whole rows are compared.
-	fields   []iceberg.NestedField
-	carried  []int // Positions of the key's columns, and then of LatestBy.
-	schema   *arrow.Schema
-	buckets  *spill.Buckets
-	added    int64
-	nullKeys problems
+	options Options
+	keys    *digest.Hasher // Nil without a key.
+	rows    *digest.Hasher // Nil unless whole rows are compared.
+	fields  []iceberg.NestedField
+	carried []int // Positions of the key's columns, and then of LatestBy.
+	schema  *arrow.Schema
+	buckets *spill.Buckets
+	added   int64
+	// nullKeys and nullSequences are the rows that lack a value that they need.
+	nullKeys, nullSequences problems
 
 	keyHashes, rowHashes []digest.Sum
 }
@@ -56,7 +57,7 @@ func newIndex(o Options) (*index, error) {
 	for _, id := range slices.DeleteFunc(append(slices.Clone(o.Key), o.LatestBy), func(id int) bool { return id == 0 }) {
 		field, _ := o.Schema.FindFieldByID(id)
 		if _, nested := field.Type.(iceberg.NestedType); nested && id == o.LatestBy {
-			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--latest-by %s: values of type %s have no order", cell.Name(field.Name), cell.TypeName(field.Type))
+			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s %s: values of type %s have no order", o.latestFlag(), cell.Name(field.Name), cell.TypeName(field.Type))
 		}
 		x.fields = append(x.fields, field)
 		x.carried = append(x.carried, position(o.Schema, id))
@@ -93,8 +94,10 @@ func (x *index) add(batch arrow.RecordBatch, firstRow int64, numbers []int64) er
 	for n, at := range x.carried {
 		values := batch.Column(at)
 		columns = append(columns, values)
-		if n < len(x.options.Key) && values.NullN() > 0 {
-			x.noteNulls(values, x.fields[n], marks)
+		if n < len(x.options.Key) {
+			x.noteNulls(&x.nullKeys, values, x.fields[n], marks)
+		} else if x.options.Sequenced {
+			x.noteNulls(&x.nullSequences, values, x.fields[n], marks)
 		}
 	}
 	indexed := array.NewRecordBatch(x.schema, columns, batch.NumRows())
@@ -102,10 +105,13 @@ func (x *index) add(batch arrow.RecordBatch, firstRow int64, numbers []int64) er
 	return x.buckets.Add(indexed, buckets)
 }
 
-func (x *index) noteNulls(values arrow.Array, field iceberg.NestedField, marks []mark) {
+func (x *index) noteNulls(into *problems, values arrow.Array, field iceberg.NestedField, marks []mark) {
+	if values.NullN() == 0 {
+		return
+	}
 	for i := range marks {
 		if values.IsNull(i) {
-			x.nullKeys.add(marks[i].input, func() string {
+			into.add(marks[i].input, func() string {
 				return cell.Name(field.Name) + " is null at " + cell.Where(x.options.Locate, marks[i].input)
 			})
 		}

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -10,9 +9,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/digest"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -32,6 +31,10 @@ type holder struct {
 func (x *index) judge(ctx context.Context) (*roaring64.Bitmap, error) {
 	if x.nullKeys.count > 0 {
 		return nil, snapshot.Errorf(snapshot.ErrRejected, "a key cannot be null: %s", &x.nullKeys).WithHint("Fix the export, or choose another --key.")
+	}
+	if x.nullSequences.count > 0 {
+		return nil, snapshot.Errorf(snapshot.ErrRejected, "a change needs a value to be put in sequence by: %s", &x.nullSequences).
+			WithHint("Fix the export, or choose another --sequence-by.")
 	}
 	dropped := roaring64.New()
 	repeats := &problems{}
@@ -54,7 +57,7 @@ func (x *index) judge(ctx context.Context) (*roaring64.Bitmap, error) {
 		return dropped, nil
 	case x.options.LatestBy != 0:
 		return nil, snapshot.Errorf(snapshot.ErrRejected, "a key is repeated in different rows with the same %s: %s", cell.Name(x.fields[len(x.fields)-1].Name), repeats).
-			WithHint("Neither is the latest. Fix the export, or give --latest-by a column that tells them apart.")
+			WithHint("Neither is the latest. Fix the export, or give %s a column that tells them apart.", x.options.latestFlag())
 	default:
 		return nil, snapshot.Errorf(snapshot.ErrRejected, "a key is repeated: %s", repeats).
 			WithHint("Fix the export. --dedupe drops exact duplicates, and --latest-by COL keeps the newest row of each key.")
@@ -77,7 +80,7 @@ func (x *index) judgeBucket(bucket int32, holders map[digest.Sum]holder, dropped
 			held, seen := holders[next.group]
 			order := 0
 			if seen && latest != nil {
-				order = compare(latest, i, held.latest, held.at)
+				order = column.Compare(latest, i, held.latest, held.at)
 			}
 			switch {
 			case !seen:
@@ -106,38 +109,6 @@ func (x *index) showKey(batch arrow.RecordBatch, row int) string {
 		parts[n] = cell.Name(x.fields[n].Name) + "=" + cell.Show(batch.Column(n+1), row, x.fields[n].Type)
 	}
 	return strings.Join(parts, ", ")
-}
-
-// compare orders two cells of one primitive type. Null comes first.
-func compare(a arrow.Array, i int, b arrow.Array, j int) int {
-	if a.IsNull(i) || b.IsNull(j) {
-		return cmp.Compare(rank(a.IsValid(i)), rank(b.IsValid(j)))
-	}
-	switch a := a.(type) {
-	case *array.Boolean:
-		return cmp.Compare(rank(a.Value(i)), rank(b.(*array.Boolean).Value(j)))
-	case *array.String:
-		return cmp.Compare(a.Value(i), b.(*array.String).Value(j))
-	case interface{ Value(int) []byte }:
-		return bytes.Compare(a.Value(i), b.(interface{ Value(int) []byte }).Value(j))
-	case *array.Decimal128:
-		return a.Value(i).Cmp(b.(*array.Decimal128).Value(j))
-	case *array.Float32:
-		return cmp.Compare(a.Value(i), b.(*array.Float32).Value(j))
-	case *array.Float64:
-		return cmp.Compare(a.Value(i), b.(*array.Float64).Value(j))
-	case *array.Int32, *array.Date32:
-		return cmp.Compare(arrow.GetValues[int32](a.Data(), 1)[i], arrow.GetValues[int32](b.Data(), 1)[j])
-	default:
-		return cmp.Compare(arrow.GetValues[int64](a.Data(), 1)[i], arrow.GetValues[int64](b.Data(), 1)[j])
-	}
-}
-
-func rank(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // problems counts bad rows, and keeps the few that come first in the input.

@@ -27,6 +27,10 @@ type Options struct {
 	Scope    map[string]string
 	// DropOutside drops the rows that the run does not own, which are otherwise bad.
 	DropOutside bool
+	// Undated, if set, says which rows of a batch in table form need no date to be inside the interval.
+	Undated func(arrow.RecordBatch) []bool
+	// DropUnknown leaves out the input's columns that the layout lacks, which are otherwise a misfit.
+	DropUnknown bool
 	// Casts names the columns whose values may lose their last digits.
 	Casts []string
 	// Dates says how text and numbers spell a date, beside ISO and YYYYMMDD.
@@ -41,6 +45,8 @@ type Options struct {
 	Warn func(warn.Warning)
 	// Added names the input's columns that the run adds to the table. One may be a missing column under a new name.
 	Added []string
+	// Merging means that a hint may offer to keep the rows outside the interval.
+	Merging bool
 	// NewTable means that the run chose the table's types, so that a hint may offer others.
 	NewTable bool
 }
@@ -51,7 +57,8 @@ type Conformer struct {
 	schema  *arrow.Schema
 	columns []target
 	missing []warn.Warning
-	region  *region.Region // Nil if the run owns every row.
+	// region is nil if the run owns every row. scope is the region without its interval.
+	region, scope *region.Region
 }
 
 // New matches the input's columns to the table's by name. If they do not fit, the error lists every difference.
@@ -62,10 +69,23 @@ func New(input *arrow.Schema, options Options) (*Conformer, error) {
 		if c.region, err = region.Of(options.Layout, []snapshot.Interval{options.Interval}, options.Scope); err != nil {
 			return nil, err
 		}
+		if c.scope, err = region.Of(options.Layout, nil, options.Scope); err != nil {
+			return nil, err
+		}
 	}
 	c.columns, err = matchColumns(input, options)
 	c.missing = missingColumns(c.columns, options)
 	return c, err
+}
+
+// Absent names the layout's columns that the input has under no name.
+func (c *Conformer) Absent() (names []string) {
+	for _, t := range c.columns {
+		if t.source < 0 {
+			names = append(names, t.field.Name)
+		}
+	}
+	return names
 }
 
 // Conform returns a batch in table form. firstRow is the input's number of its first row.
@@ -135,8 +155,22 @@ func (p *pass) reject(hint, format string, args ...any) {
 	}
 }
 
-func (p *pass) keepOwned(batch arrow.RecordBatch) (arrow.RecordBatch, []int64) {
+// owned says of each row whether the run owns it.
+func (p *pass) owned(batch arrow.RecordBatch) []bool {
 	inside := p.region.Rows(batch)
+	if p.options.Undated == nil {
+		return inside
+	}
+	undated := p.options.Undated(batch)
+	inScope := p.scope.Rows(batch)
+	for i, day := range p.options.Layout.Days(batch) {
+		inside[i] = inside[i] || undated[i] && inScope[i] && day == schema.NoDay
+	}
+	return inside
+}
+
+func (p *pass) keepOwned(batch arrow.RecordBatch) (arrow.RecordBatch, []int64) {
+	inside := p.owned(batch)
 	if !p.options.DropOutside {
 		for p.row = range inside {
 			if !inside[p.row] && (p.err == nil || p.row < p.errRow) {
@@ -156,7 +190,7 @@ func (p *pass) keepOwned(batch arrow.RecordBatch) (arrow.RecordBatch, []int64) {
 }
 
 func (p *pass) rejectOutside(batch arrow.RecordBatch) {
-	const hint = "Fix the export, or add --outside drop."
+	hint := "Fix the export, or add --outside drop."
 	shape := p.options.Layout
 	one := take.Slice(batch, p.row, p.row+1)
 	defer one.Release()
@@ -173,6 +207,9 @@ func (p *pass) rejectOutside(batch arrow.RecordBatch) {
 	if i < 0 {
 		p.reject(hint, "the row is outside what the run owns")
 		return
+	}
+	if p.options.Merging {
+		hint += " If it has changes to rows of other days, add --outside keep."
 	}
 	name := cell.Name(p.columns[i].field.Name)
 	day := shape.Days(one)[0]

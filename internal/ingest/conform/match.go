@@ -35,6 +35,7 @@ type target struct {
 type matcher struct {
 	differences []string
 	evolvable   bool
+	dropUnknown bool
 }
 
 func (m *matcher) differ(format string, args ...any) {
@@ -42,7 +43,7 @@ func (m *matcher) differ(format string, args ...any) {
 }
 
 func matchColumns(input *arrow.Schema, o Options) ([]target, error) {
-	m, casts := &matcher{}, column.NewNames(o.Casts)
+	m, casts := &matcher{dropUnknown: o.DropUnknown}, column.NewNames(o.Casts)
 	columns := m.siblings(input.Fields(), o.Layout.Schema.Fields(), "", o.Aliases)
 	for i := range columns {
 		t := &columns[i]
@@ -143,7 +144,9 @@ func (m *matcher) siblings(given []arrow.Field, fields []iceberg.NestedField, pr
 	known := column.NewNames(names)
 	for source, field := range given {
 		i, ok := known.Find(field.Name)
-		if !ok {
+		if !ok && m.dropUnknown && prefix == "" {
+			continue
+		} else if !ok {
 			m.unknown(field, prefix, names)
 			continue
 		}

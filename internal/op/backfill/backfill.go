@@ -117,7 +117,7 @@ func Run(ctx context.Context, t *commit.Table, spec Spec, source ingest.Source) 
 func (b *backfill) divide() (err error) {
 	b.zone = b.Each.Zone()
 	if current := b.view.Load(); current != nil {
-		base, err := run.BaseOf(current, b.Each)
+		base, err := b.baseOf(current)
 		if err != nil {
 			return err
 		}
@@ -134,6 +134,15 @@ func (b *backfill) divide() (err error) {
 	b.result.ID = cmp.Or(b.ID, b.result.ID)
 	b.intervals, err = b.Every.divide(whole.Interval, b.zone)
 	return err
+}
+
+// baseOf leaves flags that disagree with an altered table for each run to judge.
+func (b *backfill) baseOf(current *view.View) (run.Base, error) {
+	base, err := run.BaseOf(current, b.Each)
+	if err != nil {
+		return run.FormerBaseOf(current, b.Each, err)
+	}
+	return base, nil
 }
 
 // specOf returns the run of one interval, with its share of the memory.

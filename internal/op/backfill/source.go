@@ -6,10 +6,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/internal/op/run"
-	"github.com/onceberg/onceberg/internal/table/view"
 )
 
 // openSource does what must come before the runs go in parallel: it splits one large input, and chooses a new table's
@@ -33,9 +31,15 @@ func (b *backfill) openSource(ctx context.Context) (todo []int, err error) {
 // splitSource reads the source once. For a new table it drafts that from the whole input.
 func (b *backfill) splitSource(ctx context.Context) error {
 	existing := b.view.Load()
+	var shape run.SplitShape
 	var columns *arrow.Schema
 	if existing != nil {
-		columns = column.ArrowSchema(existing.Layout.Schema)
+		base, err := b.baseOf(existing)
+		if err != nil {
+			return err
+		}
+		shape = run.ShapeOfSplit(base, b.Each, b.allRuns)
+		columns = shape.Columns()
 	}
 	return b.source.Read(ctx, b.Each.Request(b.zone, columns), func(input *ingest.Input) error {
 		input.KeepGoing()
@@ -47,25 +51,30 @@ func (b *backfill) splitSource(ctx context.Context) error {
 			b.source = ingest.NoRows
 			return nil
 		}
-		base, err := b.baseFor(ctx, existing, input.Schema())
+		if existing == nil {
+			base, err := run.Draft(ctx, b.table, input.Schema(), b.Each)
+			if err != nil {
+				return err
+			}
+			shape = run.ShapeOfSplit(base, b.Each, b.allRuns)
+			b.view.Store(base.View)
+		}
+		options, err := shape.Conform(input)
 		if err != nil {
 			return err
 		}
-		layout, err := base.LayoutFor(input.Schema(), b.Each)
-		if err != nil {
-			return err
-		}
-		b.view.Store(base.View)
-		b.split, err = ingest.NewSplit(ctx, input, b.Each.Conform(base, layout, input), b.intervals, b.Each.Memory.Split(len(b.intervals)), b.Each.Progress)
+		b.split, err = ingest.NewSplit(ctx, input, options, b.intervals, b.Each.Memory.Split(len(b.intervals)), b.Each.Progress)
 		return err
 	})
 }
 
-func (b *backfill) baseFor(ctx context.Context, existing *view.View, columns *arrow.Schema) (run.Base, error) {
-	if existing == nil {
-		return run.Draft(ctx, b.table, columns, b.Each)
+// allRuns yields the run of each interval.
+func (b *backfill) allRuns(yield func(run.Spec) bool) {
+	for i := range b.intervals {
+		if !yield(b.specOf(i)) {
+			return
+		}
 	}
-	return run.BaseOf(existing, b.Each)
 }
 
 // draftFromColumns drafts the table, if the source can tell the columns of all its input.

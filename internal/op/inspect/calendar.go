@@ -32,6 +32,7 @@ const (
 	dayLoaded   = "loaded"
 	dayExternal = "external"
 	dayStaged   = "staged"
+	dayExpired  = "expired"
 	dayUndone   = "undone"
 	dayMissing  = "missing"
 )
@@ -42,6 +43,7 @@ func Calendar(ctx context.Context, current *view.View, interval snapshot.Interva
 	if err := c.addFiles(ctx); err != nil {
 		return nil, err
 	}
+	c.retentions = current.Ledger.Retentions()
 	c.addRuns()
 	shown := c.wanted
 	if known := slices.Collect(maps.Keys(c.days)); shown.Anywhere && len(known) > 0 {
@@ -62,7 +64,8 @@ type calendar struct {
 	wanted ledger.DaySet
 	days   map[snapshot.Date]*dayFacts
 	// owners holds the days of each run's live files, by its sequence number. Those that we rewrote are under 0.
-	owners map[int64][]ledger.DayRange
+	owners     map[int64][]ledger.DayRange
+	retentions []ledger.Entry
 }
 
 type dayFacts struct {
@@ -121,10 +124,16 @@ func (c *calendar) addRuns() {
 	superseded := c.view.Ledger.Successors()
 	rewritten := ledger.NewDaySet(c.owners[0]...)
 	for _, entry := range c.view.Ledger.Entries() {
+		if entry.Unbounded && !entry.Undone() && superseded[entry.Sequence] == nil {
+			c.each(ledger.DaysOf(entry.Interval, zone), func(day *dayFacts) { day.applied = append(day.applied, entry) })
+		}
 		switch days := entry.DaysIn(zone); {
 		case entry.Undone():
 			c.each(days, func(day *dayFacts) { day.undone = c.view.RunID(entry) })
 		case superseded[entry.Sequence] != nil:
+			if slices.ContainsFunc(superseded[entry.Sequence], ledger.Entry.IsDelete) {
+				c.each(days, func(*dayFacts) {}) // The range still takes in its days.
+			}
 		case entry.Vague():
 			// The ledger knows only roughly where its rows are, so the files must bear it out.
 			own := ledger.NewDaySet(c.owners[entry.Sequence]...)
@@ -147,6 +156,8 @@ func (c *calendar) describe(date snapshot.Date, facts *dayFacts) Day {
 	if !facts.uncounted {
 		day.Rows = &facts.rows
 	}
+	retention, expired := c.retentionOf(date)
+	facts.applied = slices.DeleteFunc(facts.applied, func(e ledger.Entry) bool { return expired && e.Sequence < retention.Sequence })
 	switch {
 	case len(facts.applied) > 0:
 		day.State = dayLoaded
@@ -156,17 +167,29 @@ func (c *calendar) describe(date snapshot.Date, facts *dayFacts) Day {
 		day.State = dayExternal
 	case facts.staged != "":
 		day.State, day.RunID = dayStaged, facts.staged
+	case expired:
+		day.State, day.RunID = dayExpired, c.view.RunID(retention)
 	case facts.undone != "":
 		day.State, day.RunID = dayUndone, facts.undone
 	}
 	return day
 }
 
+// retentionOf returns the newest delete by age that took a day.
+func (c *calendar) retentionOf(date snapshot.Date) (ledger.Entry, bool) {
+	for _, entry := range slices.Backward(c.retentions) {
+		if date < *entry.Before {
+			return entry, true
+		}
+	}
+	return ledger.Entry{}, false
+}
+
 // covers reports whether runs between them span a whole day.
 func covers(entries []ledger.Entry, day snapshot.Date, zone *time.Location) bool {
 	var parts [][2]time.Time
 	for _, entry := range entries {
-		if entry.Interval.IsZero() || entry.Interval.WholeDays() {
+		if entry.GoesByDays() || entry.Interval.WholeDays() {
 			return true
 		}
 		start, end := entry.Interval.Times(zone)

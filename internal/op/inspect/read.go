@@ -97,7 +97,12 @@ func (r *reading) chooseRun(ctx context.Context) error {
 				WithHint("`onceberg runs TABLE RUN_ID` lists a run's commits.")
 		}
 	}
-	reader, err := r.start(ctx, r.view.Head, r.view.Layout.Schema)
+	columns := r.view.Layout.Schema
+	if _, rewritten := r.view.Ledger.RewrittenSince(entry.Sequence); rewritten {
+		// The run's files have the column under its former type.
+		columns = cmp.Or(r.view.Schema(entry.Recipe.SchemaID), columns)
+	}
+	reader, err := r.start(ctx, r.view.Head, columns)
 	if err != nil {
 		return err
 	}

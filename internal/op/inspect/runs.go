@@ -72,7 +72,8 @@ func (h *history) wants(entry ledger.Entry, state snapshot.State) bool {
 	o := h.filter
 	return h.wantsState(state) && (o.RunID == "" || entry.ID == ledger.StoredID(o.RunID)) &&
 		(o.BackfillID == "" || entry.BackfillID == o.BackfillID) &&
-		(o.Interval.IsZero() || h.meets(entry.Extent()) || h.meets(entry.Touched.Intervals()))
+		(o.Interval.IsZero() || h.meets(entry.Extent()) || h.meets(entry.Touched.Intervals()) ||
+			entry.Unbounded && h.meets([]snapshot.Interval{entry.Interval}))
 }
 
 // meets reports whether any of the intervals, nil for all time, overlaps the one that was asked for.

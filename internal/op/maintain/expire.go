@@ -71,19 +71,28 @@ type expiry struct {
 	retention Retention
 	kept      map[int64]bool
 	doomed    []table.Snapshot
-	result    Expiry
+	// purge is the sequence number of a purge that is all that the try does.
+	purge  int64
+	result Expiry
 }
 
 func (e *expiry) Apply(ctx context.Context, txn *commit.Txn) error {
 	view := txn.View
+	retention := e.retention
+	purges, err := needsPurge(ctx, txn, retention)
+	if err != nil {
+		return err
+	}
+	retention.newHead = purges
 	var ended []string
-	e.kept, ended = e.retention.choose(view)
+	e.kept, ended = retention.choose(view)
+	e.purge = 0
 	e.doomed = slices.DeleteFunc(slices.Clone(view.Metadata.Snapshots()), func(s table.Snapshot) bool { return e.kept[s.SnapshotID] })
 	slices.Sort(ended)
 	e.result = Expiry{
 		Before: view, Age: e.retention.age(view), Expired: len(e.doomed), Kept: len(e.kept), EndedRefs: ended, Final: e.final(view),
 	}
-	if len(e.doomed)+len(ended) == 0 {
+	if len(e.doomed)+len(ended) == 0 && !purges {
 		return nil
 	}
 	if view.Head != nil {
@@ -92,10 +101,14 @@ func (e *expiry) Apply(ctx context.Context, txn *commit.Txn) error {
 			return err
 		}
 	}
-	if view.Ledger.Dirty() {
+	if purges || view.Ledger.Dirty() {
 		// Only the snapshots show another engine's rollback, so it is recorded before they go.
-		if err := txn.Mark(ctx); err != nil {
+		mark, err := txn.Add(ctx, commit.Snapshot{ID: commit.NewSnapshotID(), Action: ledger.ActionMark, Purges: purges})
+		if err != nil {
 			return err
+		}
+		if len(e.doomed)+len(ended) == 0 {
+			e.purge = mark.SequenceNumber
 		}
 		e.result.Kept++
 	} else {
@@ -119,7 +132,8 @@ func (e *expiry) Apply(ctx context.Context, txn *commit.Txn) error {
 }
 
 func (e *expiry) Landed(view *view.View) bool {
-	return !slices.ContainsFunc(e.doomed, func(s table.Snapshot) bool { return view.Snapshots[s.SnapshotID] != nil }) &&
+	return view.Metadata.LastSequenceNumber() >= e.purge &&
+		!slices.ContainsFunc(e.doomed, func(s table.Snapshot) bool { return view.Snapshots[s.SnapshotID] != nil }) &&
 		!slices.ContainsFunc(e.result.EndedRefs, func(name string) bool { return view.Refs[name].SnapshotID != 0 })
 }
 
@@ -141,7 +155,10 @@ func (e *expiry) deleteFiles(ctx context.Context, t *commit.Table, after *view.V
 	err := t.Read(ctx, after, func(view *view.View) (err error) {
 		surviving := view.Metadata.Snapshots()
 		if t.DryRun() {
-			surviving = slices.DeleteFunc(slices.Clone(surviving), func(s table.Snapshot) bool { return !e.kept[s.SnapshotID] })
+			// The head's files stay even if a purge takes its place.
+			surviving = slices.DeleteFunc(slices.Clone(surviving), func(s table.Snapshot) bool {
+				return !e.kept[s.SnapshotID] && s.SnapshotID != view.Refs[table.MainBranch].SnapshotID
+			})
 		}
 		files, err = e.unreachable(ctx, view, surviving)
 		return err

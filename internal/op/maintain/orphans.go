@@ -112,7 +112,7 @@ func list(ctx context.Context, objects store.Store, folders []string) (map[strin
 }
 
 // tableFile matches what the writers of a table leave behind. Anything else was put there by a person.
-var tableFile = regexp.MustCompile(`\.(parquet|orc|avro|puffin|stats|tmp)$`)
+var tableFile = regexp.MustCompile(`\.(parquet|orc|avro|puffin|stats|keys|tmp)$`)
 
 // unreached returns the listed files that neither this table nor a neighbour has a use for.
 func unreached(ctx context.Context, view *view.View, listed map[string]store.Object) ([]store.Object, error) {

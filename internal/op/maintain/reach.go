@@ -12,6 +12,7 @@ import (
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/store"
 	"github.com/onceberg/onceberg/internal/table/damage"
 	"github.com/onceberg/onceberg/internal/table/manifest"
@@ -44,7 +45,7 @@ func (w *walk) all(ctx context.Context, snapshots []table.Snapshot, statistics [
 	return w.contents(ctx)
 }
 
-// lists visits the manifest lists and the manifests.
+// lists visits the manifest lists, the manifests and the runs' lists of keys.
 func (w *walk) lists(ctx context.Context, snapshots []table.Snapshot) error {
 	w.manifests = map[string]iceberg.ManifestFile{}
 	return store.Each(ctx, snapshots, func(ctx context.Context, s table.Snapshot) error {
@@ -58,6 +59,9 @@ func (w *walk) lists(ctx context.Context, snapshots []table.Snapshot) error {
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
 		w.visit(store.Object{Location: s.ManifestList, Size: size})
+		if keys := ledger.Summary(&s)[ledger.KeyKeysFile]; keys != "" {
+			w.visit(store.Object{Location: keys})
+		}
 		for _, m := range manifests {
 			if w.manifests[m.FilePath()] == nil && (w.skip == nil || !w.skip(store.Key(m.FilePath()))) {
 				w.manifests[m.FilePath()] = m

@@ -21,6 +21,9 @@ type Retention struct {
 	// Keep is the fewest snapshots that stay on a branch. Zero means the table's setting, or else 1.
 	Keep int
 	Now  time.Time
+
+	// newHead says that main is about to get one more snapshot.
+	newHead bool
 }
 
 // age returns the age that applies to a table.
@@ -62,7 +65,7 @@ func (r Retention) choose(view *view.View) (kept map[int64]bool, ended []string)
 		case r.outlived(view, name, head):
 			ended = append(ended, name)
 		default:
-			for _, s := range r.keptBy(view, ref, head) {
+			for _, s := range r.keptBy(view, name, head) {
 				kept[s.SnapshotID] = true
 			}
 		}
@@ -77,7 +80,8 @@ func (r Retention) choose(view *view.View) (kept map[int64]bool, ended []string)
 }
 
 // keptBy returns the snapshots that a ref keeps: its head, and for a branch an unbroken chain behind that.
-func (r Retention) keptBy(view *view.View, ref table.SnapshotRef, head *table.Snapshot) []*table.Snapshot {
+func (r Retention) keptBy(view *view.View, name string, head *table.Snapshot) []*table.Snapshot {
+	ref := view.Refs[name]
 	if ref.SnapshotRefType != table.BranchRef {
 		return []*table.Snapshot{head}
 	}
@@ -103,6 +107,9 @@ func (r Retention) keptBy(view *view.View, ref table.SnapshotRef, head *table.Sn
 			// Its parent was current until then, and is what undoing it goes back to.
 			count = max(count, i+2)
 		}
+	}
+	if r.newHead && name == table.MainBranch && age == 0 && count <= 1 {
+		return nil
 	}
 	return chain[:min(max(count, 1), len(chain))]
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -59,11 +60,11 @@ func checkSameDays(current *view.View, asked *schema.Layout) error {
 
 // Draft returns a new table with the input's columns, which the first commit on it creates.
 func Draft(ctx context.Context, t *commit.Table, columns *arrow.Schema, spec Spec) (Base, error) {
-	if columns.NumFields() == 0 {
+	if columns = spec.stored(columns); columns.NumFields() == 0 {
 		return Base{}, snapshot.Errorf(snapshot.ErrRejected, "the input has no columns to create %s from", t.Name).
 			WithHint("Write a run that has rows first.")
 	}
-	needsDays := !spec.Run.Interval.IsZero() || modeOf(spec.Run.Mode).ownsDays()
+	needsDays := !spec.bounds(time.UTC).IsZero() || modeOf(spec.Run.Mode).ownsDays()
 	definition, err := schema.Define(columns, spec.Table, needsDays)
 	if err != nil {
 		return Base{}, err
@@ -73,14 +74,6 @@ func Draft(ctx context.Context, t *commit.Table, columns *arrow.Schema, spec Spe
 		return Base{}, err
 	}
 	return BaseOf(draft, spec)
-}
-
-// LayoutFor returns the layout that an input is written in: the base's, evolved if the run asks for that.
-func (b Base) LayoutFor(columns *arrow.Schema, spec Spec) (*schema.Layout, error) {
-	if !spec.Table.Evolve {
-		return b.Layout, nil
-	}
-	return b.Layout.Evolve(columns, b.lastColumnID)
 }
 
 // within returns the table as a try finds it, with the earlier changes of that try.

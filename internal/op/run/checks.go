@@ -23,11 +23,11 @@ func (c Checks) recipe(layout *schema.Layout) (recipe ledger.Recipe, err error) 
 		return recipe, err
 	}
 	slices.Sort(recipe.Hash.Ignored)
-	if recipe.Key, err = layout.FieldIDs("--key", c.Key); err != nil {
+	if recipe.Key, err = layout.FieldIDs(c.keyFlag(), c.Key); err != nil {
 		return recipe, err
 	}
 	if c.LatestBy != "" {
-		ids, err := layout.FieldIDs("--latest-by", []string{c.LatestBy})
+		ids, err := layout.FieldIDs(c.latestFlag(), []string{c.LatestBy})
 		if err != nil {
 			return recipe, err
 		}

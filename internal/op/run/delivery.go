@@ -39,6 +39,8 @@ type delivery struct {
 	// written is the data files that this call wrote, and offered says that a try has named some of them.
 	written []iceberg.DataFile
 	offered bool
+	// resolution is the last that the run's changes came to.
+	resolution *resolution
 	// creates says that the run was prepared for a table which its commit has to create empty first.
 	creates bool
 	// result is what the last try came to.
@@ -83,7 +85,9 @@ func (d *delivery) recast(ctx context.Context, base Base) error {
 		rewrite.Discard(ctx, d.run.base.View.Store, d.written)
 		d.written = nil
 	}
-	d.written = append(d.written, again.files()...)
+	if again.stagedChanges == nil {
+		d.written = append(d.written, again.files()...)
+	}
 	d.run = again
 	d.result = *cmp.Or(again.answer, &again.known)
 	return nil
@@ -104,7 +108,7 @@ func (d *delivery) offer(ctx context.Context, txn *commit.Txn, base Base, decisi
 	if err != nil {
 		return nil, err
 	}
-	planned, err := d.run.plan(ctx, d.rewriter.Edit(txn.View, head, d.run.layout), base, decision)
+	planned, err := d.plan(ctx, d.rewriter.Edit(txn.View, head, d.run.layout), base, decision)
 	if err != nil {
 		return nil, err
 	}
@@ -112,22 +116,26 @@ func (d *delivery) offer(ctx context.Context, txn *commit.Txn, base Base, decisi
 		d.result = d.run.skipped(base, decision.Entry, true)
 		return nil, nil
 	}
-	d.result = d.run.known
+	run := planned.run
+	d.result = run.known
 	d.result.Warnings = withWarnings(d.result.Warnings, planned.warnings...)
-	d.result.Warnings = withWarnings(d.result.Warnings, d.run.unsorted()...)
+	d.result.Warnings = withWarnings(d.result.Warnings, run.unsorted()...)
 	creates := (txn.View.IsDraft() || d.creates) && head.Snapshot == nil
 	if creates {
-		d.result.Warnings = withWarnings(d.result.Warnings, d.run.smallFiles()...)
+		d.result.Warnings = withWarnings(d.result.Warnings, run.smallFiles()...)
 	}
-	if d.run.spec.Strict && len(d.result.Warnings) > 0 {
-		return nil, strictError(d.result.Warnings)
+	if err := run.checkWarnings(d.result.Warnings); err != nil {
+		return nil, err
 	}
 	d.table.Logger.DebugContext(ctx, "planned", "run", d.run.known.ID, "snapshot", d.snapshotID, "replaced_rows", planned.replaced)
 	d.offered = true
 	d.result.SnapshotID = d.snapshotID
 	d.result.CommittedAt = time.Now().UTC()
 	d.result.ReplacedRows = planned.replaced
-	d.result.Files = len(d.run.files())
+	if run.entry.IsDelete() {
+		d.result.Deleted = planned.replaced
+	}
+	d.result.Files = len(run.files())
 	d.result.Created = creates
 	d.result.Columns = changedColumns(txn.Schema, d.run.layout.Schema)
 	if d.result.Created {

@@ -19,7 +19,9 @@ type formerShape struct {
 	aliases map[string]int
 }
 
-func recall(base Base, recipe ledger.Recipe) formerShape {
+// recall returns the shape for a retry of the run with a recipe. A column that marked that run's deletes, and that the
+// table has gained since, is left out.
+func recall(base Base, recipe ledger.Recipe, marker string) formerShape {
 	now := base.Layout.Schema
 	if recipe.SchemaID == now.ID {
 		return formerShape{layout: base.Layout}
@@ -28,7 +30,10 @@ func recall(base Base, recipe ledger.Recipe) formerShape {
 	if then == nil {
 		return formerShape{layout: base.Layout}
 	}
-	fields := now.Fields()
+	fields := slices.DeleteFunc(now.Fields(), func(f iceberg.NestedField) bool {
+		_, existed := then.FindFieldByID(f.ID)
+		return !existed && column.Fold(f.Name) == column.Fold(marker)
+	})
 	aliases := map[string]int{}
 	for _, old := range then.Fields() {
 		current, kept := now.FindFieldByID(old.ID)
@@ -49,7 +54,55 @@ func recall(base Base, recipe ledger.Recipe) formerShape {
 			fields = append(fields, old)
 		}
 	}
+	fields = withFormerTypes(base, then, fields, aliases)
 	return formerShape{base.Layout.WithSchema(withDefaultsOf(then, iceberg.NewSchema(now.ID, fields...))), aliases}
+}
+
+// withFormerTypes makes the present name of a column that has been rewritten, and renamed too, mean its former field.
+func withFormerTypes(base Base, then *iceberg.Schema, fields []iceberg.NestedField, aliases map[string]int) []iceberg.NestedField {
+	for _, old := range then.Fields() {
+		successor := base.ledger.Successor(old.ID)
+		at := slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return f.ID == successor })
+		if successor != old.ID && at >= 0 {
+			aliases[fields[at].Name] = old.ID
+			fields = slices.Delete(fields, at, at+1)
+		}
+	}
+	return fields
+}
+
+// withPresentNames returns a run's options with the layout's name for each column that they know by another.
+func (f formerShape) withPresentNames(spec Spec) Spec {
+	if len(f.aliases) == 0 {
+		return spec
+	}
+	former := slices.Collect(maps.Keys(f.aliases))
+	present := func(name string) string {
+		if i, renamed := column.NewNames(former).Find(name); renamed {
+			return f.layout.Field(f.aliases[former[i]]).Name
+		}
+		return name
+	}
+	list := func(names []string) (renamed []string) {
+		for _, name := range names {
+			renamed = append(renamed, present(name))
+		}
+		return renamed
+	}
+	pairs := func(values map[string]string) map[string]string {
+		renamed := map[string]string{}
+		for name, value := range values {
+			renamed[present(name)] = value
+		}
+		return renamed
+	}
+	spec.Table.Types = pairs(spec.Table.Types)
+	spec.Changes.Marker = present(spec.Changes.Marker)
+	spec.Checks.Ignore = list(spec.Checks.Ignore)
+	spec.Checks.Key = list(spec.Checks.Key)
+	spec.Checks.LatestBy = present(spec.Checks.LatestBy)
+	spec.Checks.ExpectSums = pairs(spec.Checks.ExpectSums)
+	return spec
 }
 
 // columns lists every name under which a source may give a column.
@@ -69,5 +122,9 @@ func (f formerShape) evolve(input *arrow.Schema, lastColumnID int) (*schema.Layo
 		_, renamed := former.Find(field.Name)
 		return renamed
 	})
-	return f.layout.Evolve(arrow.NewSchema(offered, nil), lastColumnID)
+	layout := f.layout
+	if len(f.aliases) > 0 {
+		layout = layout.Undeclared() // The types that the run named are the table's by now.
+	}
+	return layout.Evolve(arrow.NewSchema(offered, nil), lastColumnID)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/onceberg/onceberg/internal/ingest/check"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/rowset"
+	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -32,7 +33,7 @@ type reading struct {
 
 // otherReadings returns those that the run's own reading, on a base, does not cover.
 func (p Prepared) otherReadings(base Base) (readings []reading) {
-	for _, entry := range base.ledger.Holding(p.entry) {
+	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.overwrittenAfterAlter(base)) {
 		if then := base.View.Schema(entry.Recipe.SchemaID); then != nil && !readsAlike(then, base.Layout.Schema) {
 			readings = append(readings, reading{entry, base.Layout.WithSchema(then)})
 		}
@@ -41,6 +42,14 @@ func (p Prepared) otherReadings(base Base) (readings []reading) {
 		}
 	}
 	return readings
+}
+
+// overwrittenAfterAlter returns the commits from before an alter whose place the run would take if its rows were others.
+func (p Prepared) overwrittenAfterAlter(base Base) []ledger.Entry {
+	if policy := p.spec.policy(); !policy.Overwrite && !policy.Reapply {
+		return nil
+	}
+	return slices.DeleteFunc(base.ledger.Of(p.entry.ID), func(e ledger.Entry) bool { return e.Undone() || !e.PredatesAlter(base.View.Properties) })
 }
 
 // readsAlike reports whether every field of an earlier schema, at any depth, is still there under its name, and neither
@@ -101,7 +110,7 @@ func (p Prepared) takeAllWays(ctx context.Context, t *commit.Table, input *inges
 		run, err = p.take(ctx, t, input)
 		return err
 	})
-	if decision := p.decide(p.base); isMisfit(err) && decision.Verdict == ledger.Held {
+	if decision := p.decide(p.base); isMisfit(err) && (decision.Verdict == ledger.Held || decision.Verdict == ledger.Skip) {
 		// Saying how to make the rows fit would be saying how to bring them back.
 		return run.answered(run.judge(p.base, decision))
 	}
@@ -114,9 +123,12 @@ func isMisfit(err error) bool {
 
 // digestAs hashes the input under a reading. Columns that are new to it count unless they are null.
 func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) (digest.Sum, error) {
-	layout, err := r.layout.Undeclared().Evolve(input.Schema(), p.base.lastColumnID)
-	if err != nil {
-		return digest.Sum{}, err
+	layout := r.layout.Undeclared()
+	if !p.spec.Changes.AllDeletes {
+		var err error
+		if layout, err = layout.Evolve(p.spec.stored(input.Schema()), p.base.lastColumnID); err != nil {
+			return digest.Sum{}, err
+		}
 	}
 	job := ingest.Job{
 		Conform: p.spec.Conform(p.base, layout, input), Recipes: []ledger.Recipe{r.entry.Recipe},
@@ -126,6 +138,12 @@ func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) 
 		job.Conform.Casts = append(job.Conform.Casts, field.Name)
 	}
 	filterAsBefore(&job.Check, r.entry.Recipe)
+	if key := r.entry.Recipe.Key; p.spec.hasChanges() && scan.Project(layout.Schema, key).NumFields() == len(key) {
+		job.Check.Key = key
+	}
+	if err := p.asChanges(&job); err != nil {
+		return digest.Sum{}, err
+	}
 	got, err := ingest.Run(ctx, input, job)
 	return got.Digests[r.entry.Recipe.HashKey()], err
 }
@@ -148,6 +166,9 @@ func (p Prepared) withFormerText(columns *arrow.Schema) *arrow.Schema {
 // hashedForLookalikes returns the run with a digest under the recipe of each run that may have the same rows under
 // another ID. Those are few, and most share the run's own recipe, so its files are seldom read.
 func (p Prepared) hashedForLookalikes(ctx context.Context, base Base) (Prepared, error) {
+	if p.changes != nil {
+		return p, nil
+	}
 	for other := range base.ledger.Lookalikes(p.entry, p.digests) {
 		key := other.Recipe.HashKey()
 		if _, hashed := p.digests[key]; hashed || p.entry.Replaces() && !other.Undone() {

@@ -41,6 +41,7 @@ func (d *delivery) land(ctx context.Context, txn *commit.Txn, base Base, decisio
 	}
 	added, err := txn.Add(ctx, commit.Snapshot{
 		ID: d.snapshotID, Action: ledger.ActionWrite, Edit: planned.edit.Net(), Summary: summary, Schema: d.run.layout.Schema,
+		Keys: planned.run.keyList(),
 	})
 	if err != nil {
 		return err

@@ -25,6 +25,8 @@ type Mode interface {
 	// still just those.
 	remains(ctx context.Context, edit *rewrite.Edit, base Base, run Prepared, earlier ledger.Entry) (_ rowset.Set, intact bool, _ error)
 
+	// check refuses a run that cannot work on its table, before any input is read.
+	check(run Prepared) error
 	// ownsDays reports whether the table must have days, even for a run with no interval.
 	ownsDays() bool
 	// days returns what the ledger keeps of the days that the run has rows for.
@@ -45,12 +47,18 @@ func modeOf(name snapshot.Mode) Mode {
 		return mergeMode{}
 	case snapshot.Dynamic:
 		return dynamicMode{}
+	case snapshot.Overwrite:
+		return overwriteMode{}
+	case snapshot.Delete:
+		return deleteMode{}
 	}
 	return replaceMode{}
 }
 
 // usualMode is what a mode does unless it says otherwise.
 type usualMode struct{}
+
+func (usualMode) check(Prepared) error { return nil }
 
 func (usualMode) ownsDays() bool { return false }
 
@@ -101,10 +109,8 @@ type replaceMode struct{ usualMode }
 func (replaceMode) ownsDays() bool { return true }
 
 func (replaceMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepared) (rowset.Set, error) {
-	for _, m := range rows.Tree.Manifests {
-		if err := region.CheckSpelling(rows.Layout, m, rows.Tree.SpecByID(m.PartitionSpecID())); err != nil {
-			return nil, err
-		}
+	if err := checkSpelling(rows); err != nil {
+		return nil, err
 	}
 	owned, err := region.Of(rows.Layout, run.entry.Extent(), run.entry.Scope)
 	if err != nil {
@@ -113,8 +119,30 @@ func (replaceMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepa
 	return rows.SelectRegion(ctx, owned)
 }
 
+func checkSpelling(rows *rowset.Reader) error {
+	for _, m := range rows.Tree.Manifests {
+		if err := region.CheckSpelling(rows.Layout, m, rows.Tree.SpecByID(m.PartitionSpecID())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (replaceMode) withdraw(context.Context, *rewrite.Edit, Base, Prepared, ledger.Entry) (int64, error) {
 	return 0, nil
+}
+
+// overwriteMode is a replace of every row in the run's scope.
+type overwriteMode struct{ replaceMode }
+
+func (overwriteMode) ownsDays() bool { return false }
+
+func (overwriteMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepared) (rowset.Set, error) {
+	owned, err := region.Of(rows.Layout, nil, run.entry.Scope)
+	if err != nil {
+		return nil, err
+	}
+	return rows.SelectRegion(ctx, owned)
 }
 
 // dynamicMode is a replace of the days that the run has rows for.
@@ -172,6 +200,9 @@ type mergeMode struct{ usualMode }
 func (mergeMode) usesKey() bool { return true }
 
 func (mergeMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepared) (rowset.Set, error) {
+	if run.resolution != nil {
+		return run.resolution.Displaced, nil
+	}
 	key, err := trace.MergeKey(rows.Layout, run.entry)
 	if err != nil {
 		return nil, err
@@ -181,6 +212,17 @@ func (mergeMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepare
 		return nil, err
 	}
 	return rows.Remembering(run.spec.Keys).SelectKeys(ctx, files, run.rows(), key)
+}
+
+func (mergeMode) remains(ctx context.Context, edit *rewrite.Edit, base Base, run Prepared, earlier ledger.Entry) (rowset.Set, bool, error) {
+	if run.resolution != nil {
+		// The earlier digest is that of the changes, so the rows that they come to now stand in for it.
+		var err error
+		if earlier.Digest, err = edit.Digest(ctx, run.rows(), earlier.Recipe.Hash); err != nil {
+			return nil, false, err
+		}
+	}
+	return usualMode{}.remains(ctx, edit, base, run, earlier)
 }
 
 func (mergeMode) touched(rows *rowset.Reader, displaced rowset.Set) ledger.DaySet {

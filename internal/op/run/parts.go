@@ -93,7 +93,9 @@ func gather(ctx context.Context, current *view.View, runID string, terms Terms) 
 	if run, err = run.withParts(ctx, parts); err != nil {
 		return run, parts, err
 	}
-	if run.entry.Rows == 0 && !run.spec.commitsEmpty() {
+	if run.entry.Resolved {
+		run = run.withStagedChanges(parts[0])
+	} else if run.entry.Rows == 0 && !run.spec.commitsEmpty() {
 		run, err = run.answered(run.judgeEmpty())
 		return run, parts, err
 	}
@@ -122,6 +124,7 @@ func (p part) spec(current *view.View, terms Terms) Spec {
 	maps.Copy(checks.ExpectSums, terms.ExpectSums)
 	return Spec{
 		Run: p.entry.Describe(p.Snapshot), Table: schema.Options{Scope: p.entry.Scope}, Checks: checks,
+		Changes:    Changes{KeepOutside: p.entry.Unbounded},
 		OnConflict: p.record.OnConflict, OnEmpty: p.record.OnEmpty, Reapply: p.record.Reapply || terms.Reapply,
 		Effects: terms.Effects, Memory: terms.Memory,
 	}

@@ -11,7 +11,9 @@ import (
 
 // plan is what one try makes of main: the run's rows in, and those that give way out.
 type plan struct {
-	edit  *rewrite.Edit
+	edit *rewrite.Edit
+	// run has the rows that the run's changes came to, if it has changes.
+	run   Prepared
 	entry ledger.Entry
 	// replaced counts the rows that give way.
 	replaced int64
@@ -21,23 +23,38 @@ type plan struct {
 }
 
 // plan makes room for the run in edit, and adds its files.
-func (p Prepared) plan(ctx context.Context, edit *rewrite.Edit, base Base, decision ledger.Decision) (_ plan, err error) {
-	if err := p.checkBaselines(ctx, base.View, edit.Reader); err != nil {
+func (d *delivery) plan(ctx context.Context, edit *rewrite.Edit, base Base, decision ledger.Decision) (plan, error) {
+	cleared, err := d.run.clearEarlier(ctx, edit, base, decision)
+	if err != nil {
 		return plan{}, err
 	}
-	mode := p.mode()
-	planned := plan{edit: edit, entry: p.entry}
-	planned.entry.Overwrites = decision.Verdict != ledger.Commit
-	if decision.Verdict == ledger.Overwrite && base.ledger.State(decision.Entry) == snapshot.Applied {
-		if planned.replaced, err = mode.withdraw(ctx, edit, base, p, decision.Entry); err != nil {
-			return plan{}, err
-		}
+	run, err := d.resolved(ctx, edit, base)
+	if err != nil {
+		return plan{}, err
 	}
+	return run.displace(ctx, plan{edit: edit, run: run, entry: run.entry, replaced: cleared}, base, decision)
+}
+
+// clearEarlier takes out what has to go of an earlier commit of the run's ID. It returns how many rows that replaces.
+func (p Prepared) clearEarlier(ctx context.Context, edit *rewrite.Edit, base Base, decision ledger.Decision) (int64, error) {
+	if err := p.checkBaselines(ctx, base.View, edit.Reader); err != nil {
+		return 0, err
+	}
+	switch {
+	case decision.Verdict == ledger.Overwrite && base.ledger.State(decision.Entry) == snapshot.Applied:
+		return p.mode().withdraw(ctx, edit, base, p, decision.Entry)
+	case decision.Verdict == ledger.Reapply:
+		return dropDamaged(ctx, edit, decision.Entry)
+	}
+	return 0, nil
+}
+
+// displace completes a plan with the rows that give way, and the run's own.
+func (p Prepared) displace(ctx context.Context, planned plan, base Base, decision ledger.Decision) (_ plan, err error) {
+	edit, mode := planned.edit, p.mode()
+	planned.entry.Overwrites = decision.Verdict != ledger.Commit
 	var displaced rowset.Set
 	if decision.Verdict == ledger.Reapply {
-		if planned.replaced, err = dropDamaged(ctx, edit, decision.Entry); err != nil {
-			return plan{}, err
-		}
 		displaced, planned.needless, err = mode.remains(ctx, edit, base, p, decision.Entry)
 		planned.needless = planned.needless && planned.replaced == 0
 	} else {

@@ -25,13 +25,13 @@ func Prepare(ctx context.Context, t *commit.Table, current *view.View, spec Spec
 	}
 	base, err := BaseOf(current, spec)
 	if err != nil {
-		return named(spec, spec.Zone()), err
+		return prepareOutdated(ctx, t, current, spec, source, err)
 	}
 	run, err := begin(base, spec)
 	if err != nil || run.Answered() {
 		return run, err
 	}
-	if !run.entry.GoesByDays() && run.foresee().Verdict == ledger.Commit {
+	if (!run.entry.GoesByDays() || run.entry.OwnsAllDays()) && run.foresee().Verdict == ledger.Commit {
 		// Read the interval's manifests now: they may have expired by the time the rows are in.
 		if run, err = run.withBaseline(ctx, t); err != nil {
 			return run, err
@@ -81,6 +81,9 @@ func begin(base Base, spec Spec) (Prepared, error) {
 	run := named(spec, base.Layout.Zone)
 	run.base = base
 	run.layout = base.Layout
+	if err := run.mode().check(run); err != nil {
+		return run, err
+	}
 	early := run.foresee()
 	if early.Verdict == ledger.Commit || early.Verdict == ledger.Compare {
 		return run, nil
@@ -105,7 +108,7 @@ func (p Prepared) read(ctx context.Context, t *commit.Table, source ingest.Sourc
 // inputShape returns the table as the input sees it. A retry may still have the columns of its first run.
 func (p Prepared) inputShape() formerShape {
 	if early := p.foresee(); early.Verdict == ledger.Compare {
-		return recall(p.base, early.Entry.Recipe)
+		return recall(p.base, early.Entry.Recipe, p.spec.Changes.Marker)
 	}
 	return formerShape{layout: p.base.Layout}
 }
@@ -114,6 +117,8 @@ func (p Prepared) inputShape() formerShape {
 func (p Prepared) take(ctx context.Context, t *commit.Table, input *ingest.Input) (Prepared, error) {
 	shape := p.inputShape()
 	p.layout = shape.layout
+	given := p.spec
+	p.spec = shape.withPresentNames(given)
 	empty, err := input.Empty()
 	if err != nil {
 		return p, err
@@ -122,22 +127,31 @@ func (p Prepared) take(ctx context.Context, t *commit.Table, input *ingest.Input
 		return p.takeNothing(ctx, input.Warnings())
 	}
 	if p.spec.Table.Evolve {
-		if p.layout, err = shape.evolve(input.Schema(), p.base.lastColumnID); err != nil {
+		if p.layout, err = shape.evolve(given.stored(input.Schema()), p.base.lastColumnID); err != nil {
 			return p, err
 		}
 	}
 	if p.entry.Recipe, err = p.spec.Checks.recipe(p.layout); err != nil {
 		return p, err
 	}
+	if err := given.checkColumns(input.Schema()); err != nil {
+		return p, err
+	}
 	job, err := p.job(input, shape.aliases)
 	if err != nil {
 		return p, err
+	}
+	if job.Marks != nil && job.Files != nil {
+		p.changes = p.hold(t, &job, input.Schema())
 	}
 	got, err := ingest.Run(ctx, input, job)
 	if err != nil {
 		return p, err
 	}
 	t.Logger.DebugContext(ctx, "read the input", "run", p.known.ID, "rows", got.Rows, "files", len(got.Files), "only_compared", job.Files == nil)
+	if p.changes != nil {
+		p.changes.files, got.Files = got.Files, nil
+	}
 	return p.accept(got, input.Schema())
 }
 
@@ -152,8 +166,12 @@ func (p Prepared) takeNothing(ctx context.Context, warnings []snapshot.Warning) 
 		return p, err
 	}
 	got := ingest.Result{Digests: ledger.Digests{}, Warnings: warnings}
+	var nothing digest.Sum
+	if p.entry.Before != nil {
+		nothing = ledger.Salted(p.salt(), nothing)
+	}
 	for _, recipe := range p.recipes() {
-		got.Digests[recipe.HashKey()] = digest.Sum{}
+		got.Digests[recipe.HashKey()] = nothing
 	}
 	return p.accept(got, arrow.NewSchema(nil, nil))
 }
@@ -186,10 +204,10 @@ func (p Prepared) job(input *ingest.Input, aliases map[string]int) (job ingest.J
 	}
 	if early := p.foresee(); early.Verdict == ledger.Compare {
 		filterAsBefore(&job.Check, early.Entry.Recipe)
-		return job, nil
+		return job, p.asChanges(&job)
 	}
 	job.Files = new(rewrite.FileOptions(p.base.View, p.layout, ledger.OwnPrefix(p.entry.ID), p.spec.Memory.Intake().Files))
-	return job, nil
+	return job, p.asChanges(&job)
 }
 
 // accept makes the ingested rows the run's, and answers it if they are none or were only to be compared.
@@ -204,8 +222,9 @@ func (p Prepared) accept(got ingest.Result, columns *arrow.Schema) (_ Prepared, 
 	p.pieces = []piece{{p.layout.Schema, got.Files, ingest.Absent(p.layout, columns)}}
 	p.known.Outside += got.Outside
 	p.known.Duplicates += got.Duplicates
-	p.known.Warnings = withWarnings(p.known.Warnings, got.Warnings...)
+	p.known.Warnings = withWarnings(p.known.Warnings, p.unasked(got.Warnings)...)
 	p.entry.Rows = got.Rows
+	p.entry.Deletes = got.Deletes > 0
 	p.entry.Digest = got.Digests[p.entry.Recipe.HashKey()]
 	p = p.withRows(p.entry)
 	if p.entry.Days, err = p.mode().days(got.Days); err != nil {
@@ -216,7 +235,7 @@ func (p Prepared) accept(got ingest.Result, columns *arrow.Schema) (_ Prepared, 
 	switch {
 	case comparing && p.spec.inParts():
 		return p.answered(p.judgePart(p.base))
-	case got.Rows == 0 && !p.spec.commitsEmpty() && p.decide(p.base).Verdict != ledger.Skip:
+	case got.Rows+got.Deletes == 0 && !p.spec.commitsEmpty() && p.decide(p.base).Verdict != ledger.Skip:
 		return p.answered(p.judgeEmpty())
 	case comparing:
 		return p.answered(p.judge(p.base, p.decide(p.base)))

@@ -26,6 +26,11 @@ type Prepared struct {
 	// compared names the undone commits, by snapshot ID, with which the input was compared under other readings.
 	compared []int64
 	pieces   []piece
+	// changes is set if the input is changes, and stagedChanges if they were staged. The run then has its rows, and a
+	// resolution, only within a try.
+	changes       *heldChanges
+	stagedChanges *part
+	resolution    *resolution
 	// baselines are what a replace expects to find in its interval.
 	baselines []baseline
 
@@ -46,6 +51,7 @@ func named(spec Spec, zone *time.Location) Prepared {
 	known := Result{Run: spec.Named(zone), Zone: zone}
 	entry := ledger.Entry{
 		ID: ledger.StoredID(known.ID), Mode: known.Mode, Interval: known.Interval, Scope: known.Scope, BackfillID: known.BackfillID,
+		Before: known.Before, Unbounded: spec.Changes.KeepOutside && !known.Interval.IsZero(),
 	}
 	return Prepared{spec: spec, known: known, entry: entry}
 }

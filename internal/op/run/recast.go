@@ -25,10 +25,13 @@ func (p Prepared) fits(base Base) bool {
 	}
 	otherSchema := func(piece piece) bool { return !piece.schema.Equals(p.layout.Schema) }
 	moved := p.base.View.Metadata.Location() != base.View.Metadata.Location()
-	if moved || slices.ContainsFunc(p.rivals(base), unhashed) || slices.ContainsFunc(p.pieces, otherSchema) {
+	resalted := p.entry.Deletes && p.base.View.Salt() != base.View.Salt()
+	if moved || resalted || slices.ContainsFunc(p.pieces, otherSchema) {
 		return false
 	}
-	if slices.ContainsFunc(p.otherReadings(base), func(r reading) bool { return !slices.Contains(p.compared, r.entry.SnapshotID) }) {
+	uncompared := func(r reading) bool { return !slices.Contains(p.compared, r.entry.SnapshotID) }
+	// Staged changes were compared when they were staged, and cannot be read again.
+	if p.stagedChanges == nil && (slices.ContainsFunc(p.rivals(base), unhashed) || slices.ContainsFunc(p.otherReadings(base), uncompared)) {
 		return false
 	}
 	if p.layout.Same(base.Layout) {
@@ -42,6 +45,12 @@ func (p Prepared) fits(base Base) bool {
 // recast prepares the run again for a table that another writer has created or reshaped. It reads the run's own
 // files, since a pipe cannot be read twice.
 func (p Prepared) recast(ctx context.Context, t *commit.Table, base Base) (Prepared, error) {
+	if p.stagedChanges != nil {
+		if decision := p.decide(base); !decision.Commits() {
+			return p.answered(p.judge(base, decision))
+		}
+		return Prepared{}, p.stageAgain("the table's columns")
+	}
 	if p.known.Outside > 0 && p.layout.Zone.String() != base.Layout.Zone.String() {
 		return Prepared{}, snapshot.Errorf(snapshot.ErrConflict, "another writer created %s meanwhile, with days in %s", t.Name, base.Layout.Zone).
 			WithHint("Run the same command again.")
@@ -57,6 +66,9 @@ func (p Prepared) recast(ctx context.Context, t *commit.Table, base Base) (Prepa
 	again.known.Outside = p.known.Outside
 	again.known.Duplicates = p.known.Duplicates
 	again.known.Warnings = p.known.Warnings
+	if p.changes != nil {
+		return again.read(ctx, t, p.changes.reread)
+	}
 	return again.read(ctx, t, p.reread)
 }
 

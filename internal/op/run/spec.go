@@ -12,6 +12,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/budget"
 	"github.com/onceberg/onceberg/internal/batch/match"
 	"github.com/onceberg/onceberg/internal/ingest"
+	"github.com/onceberg/onceberg/internal/ingest/change"
 	"github.com/onceberg/onceberg/internal/ingest/conform"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -27,8 +28,10 @@ type Spec struct {
 	MustExist bool
 
 	Checks      Checks
+	Changes     Changes
 	DropOutside bool
 	Strict      bool
+	Missing     string
 	OnEmpty     string
 	OnConflict  string
 	Reapply     bool
@@ -46,8 +49,11 @@ type Spec struct {
 	Keys *match.Memo
 }
 
-// The values of Spec.OnEmpty and Spec.OnConflict. A staged run's record stores them.
+// The values of Spec.Missing, Spec.OnEmpty and Spec.OnConflict. A staged run's record stores the last two.
 const (
+	MissingNull     = "null"
+	MissingKeep     = "keep"
+	MissingFail     = "fail"
 	EmptySkip       = "skip"
 	EmptyCommit     = "commit"
 	ConflictSkip    = "skip"
@@ -62,6 +68,22 @@ type Checks struct {
 	LatestBy   string
 	ExpectRows *int64
 	ExpectSums map[string]string
+	// ByValue says that the key's columns are those of --where, and Sequenced that LatestBy is --sequence-by.
+	ByValue, Sequenced bool
+}
+
+func (c Checks) keyFlag() string {
+	if c.ByValue {
+		return whereFlag
+	}
+	return "--key"
+}
+
+func (c Checks) latestFlag() string {
+	if c.Sequenced {
+		return "--sequence-by"
+	}
+	return "--latest-by"
 }
 
 func (s Spec) inParts() bool { return s.Parts > 0 }
@@ -90,10 +112,18 @@ func (s Spec) Named(zone *time.Location) snapshot.Run {
 // Request returns what to ask a source for. columns is nil if the table is still to be created.
 func (s Spec) Request(zone *time.Location, columns *arrow.Schema) ingest.Request {
 	types, _ := schema.ParseTypes(s.Table.Types) // Validation has checked them.
-	return ingest.Request{
+	return s.withChanges(ingest.Request{
 		Interval: s.Run.Interval.In(zone), Zone: zone, Schema: columns, Types: types, Evolve: s.Table.Evolve,
 		Memory: s.Memory.Intake().Source,
+	})
+}
+
+// bounds returns the interval within which the input's rows must lie.
+func (s Spec) bounds(zone *time.Location) snapshot.Interval {
+	if s.Changes.KeepOutside || s.Changes.AllDeletes {
+		return snapshot.Interval{}
 	}
+	return s.Run.Interval.In(zone)
 }
 
 // Conform returns how to bring the run's input into a layout, which may have more columns than the base.
@@ -104,8 +134,13 @@ func (s Spec) Conform(base Base, layout *schema.Layout, input *ingest.Input) con
 			added = append(added, field.Name)
 		}
 	}
-	return conform.Options{
-		Layout: layout, Interval: s.Run.Interval.In(layout.Zone), Scope: s.Run.Scope, DropOutside: s.DropOutside,
+	options := conform.Options{
+		Layout: change.Layout(layout, s.Changes.Marker, s.keeps()), Interval: s.bounds(layout.Zone), Scope: s.Run.Scope,
+		DropOutside: s.DropOutside, DropUnknown: s.Changes.AllDeletes, Merging: modeOf(s.Run.Mode).usesKey(),
 		Casts: slices.Collect(maps.Keys(s.Table.Types)), Locate: input.Locate, Added: added, NewTable: base.View.IsDraft(),
 	}
+	if s.Changes.Marker != "" {
+		options.Casts = append(options.Casts, s.Changes.Marker)
+	}
+	return options
 }

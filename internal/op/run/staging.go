@@ -46,22 +46,25 @@ func (s Staging) Apply(ctx context.Context, txn *commit.Txn) error {
 	if planned == nil {
 		return err
 	}
-	return s.stage(ctx, txn, planned.edit)
+	return s.stage(ctx, txn, planned.run, planned.edit)
 }
 
-func (s Staging) stage(ctx context.Context, txn *commit.Txn, edit *rewrite.Edit) (err error) {
-	run := s.run
+func (s Staging) stage(ctx context.Context, txn *commit.Txn, run Prepared, edit *rewrite.Edit) (err error) {
 	var fingerprint string
+	unedited := rowset.NewReader(txn.View, edit.Tree, edit.Layout, run.spec.Memory)
 	if run.entry.Replaces() {
-		unedited := rowset.NewReader(txn.View, edit.Tree, edit.Layout, run.spec.Memory)
-		if fingerprint, err = fingerprintOf(ctx, unedited, run.entry); err != nil {
-			return err
-		}
+		fingerprint, err = fingerprintOf(ctx, unedited, run.entry)
+	} else if run.resolution != nil {
+		fingerprint, err = run.consulted(ctx, unedited)
+	}
+	if err != nil {
+		return err
 	}
 	summary := ledger.SummaryOf(s.result.Run)
 	summary[ledger.KeyStaged] = ledger.ToJSON(run.record(ledger.Encode(run.entry), fingerprint))
 	_, err = txn.Add(ctx, commit.Snapshot{
 		ID: s.snapshotID, Action: ledger.ActionStage, Edit: edit.Net(), Summary: summary, Schema: run.layout.Schema, Branch: run.branch(),
+		Keys: run.keyList(),
 	})
 	if err != nil {
 		return err
@@ -90,7 +93,11 @@ func (s Staging) checkFilesSurvive(ctx context.Context, current *view.View) erro
 	if !s.offered || len(current.Ledger.Of(s.run.entry.ID)) == 0 {
 		return nil
 	}
-	return store.Each(ctx, s.run.files(), func(ctx context.Context, file iceberg.DataFile) error {
+	files := s.run.files()
+	if s.resolution != nil {
+		files = s.resolution.Files
+	}
+	return store.Each(ctx, files, func(ctx context.Context, file iceberg.DataFile) error {
 		_, err := current.Store.Stat(ctx, file.FilePath())
 		return err
 	})
@@ -100,7 +107,7 @@ func (p Prepared) branch() string { return ledger.BranchName(p.known.ID, p.spec.
 
 func (p Prepared) record(entry, baseline string) ledger.Staged {
 	return ledger.Staged{
-		Entry: entry, Baseline: baseline, Part: p.spec.Part, Parts: p.spec.Parts,
+		Entry: entry, Changes: p.spec.changeFlags(), Baseline: baseline, Part: p.spec.Part, Parts: p.spec.Parts,
 		OnConflict: p.spec.OnConflict, OnEmpty: p.spec.OnEmpty, Reapply: p.spec.Reapply,
 		Input:      &ledger.StagedInput{Evolves: !p.layout.Same(p.base.Layout), Absent: p.pieces[0].absent},
 		ExpectRows: p.spec.Checks.ExpectRows, ExpectSums: p.spec.Checks.ExpectSums,

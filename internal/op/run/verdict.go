@@ -23,6 +23,10 @@ func (p Prepared) judge(base Base, decision ledger.Decision) (Result, error) {
 			return Result{}, snapshot.Errorf(snapshot.ErrHeld, "run %s has the rows of run %s, which were %s and blocked", id, base.View.RunID(earlier), undoneHow(earlier)).
 				WithHint("Write corrected rows, or add --reapply to bring these back.")
 		}
+		if earlier.IsDelete() {
+			return Result{}, snapshot.Errorf(snapshot.ErrHeld, "the delete %s was %s", id, undoneHow(earlier)).
+				WithHint("To delete those rows again, add --reapply.")
+		}
 		return Result{}, snapshot.Errorf(snapshot.ErrHeld, "these rows of run %s were %s", id, undoneHow(earlier)).
 			WithHint("Write corrected rows under the same ID, or add --reapply to bring these back.")
 	case ledger.OtherOwnership:
@@ -41,6 +45,11 @@ func (p Prepared) otherRows(base Base, earlier ledger.Entry) error {
 		counts += ", with other values"
 	}
 	err := snapshot.Errorf(snapshot.ErrConflict, "run %s was committed with other rows (%s)", p.known.ID, counts)
+	if earlier.IsDelete() {
+		err = snapshot.Errorf(snapshot.ErrConflict, "run %s was committed to delete other rows", p.known.ID)
+	} else if earlier.Resolved || p.entry.Deletes {
+		err = snapshot.Errorf(snapshot.ErrConflict, "run %s was committed with other changes", p.known.ID)
+	}
 	correction := "add --calc-version or --source-version"
 	if p.spec.Run.ID != "" {
 		correction = "give it a new --run-id"
@@ -70,6 +79,10 @@ func (p Prepared) judgeEmpty() (Result, error) {
 		result := p.known
 		result.Status = Empty
 		return result, nil
+	}
+	if p.entry.IsDelete() {
+		return Result{}, snapshot.Errorf(snapshot.ErrRejected, "the input has no keys for run %s to delete by", p.known.ID).
+			WithHint("Check the file. If it has no header, add --no-header.")
 	}
 	problem := "the input has no rows"
 	if p.known.Outside > 0 {
@@ -113,6 +126,11 @@ func undoneHow(entry ledger.Entry) string {
 
 func ownership(entry ledger.Entry) string {
 	text := []string{"--mode " + string(entry.Mode), "for " + cmp.Or(entry.Interval.String(), "no interval")}
+	if entry.Before != nil {
+		text = []string{"a delete before " + entry.Before.String()}
+	} else if entry.IsDelete() {
+		text[0] = "a delete"
+	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Scope)) {
 		text = append(text, fmt.Sprintf("with %s=%q", name, entry.Scope[name]))
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/digest"
+	"github.com/onceberg/onceberg/internal/batch/suggest"
+	"github.com/onceberg/onceberg/internal/ingest/change"
 	"github.com/onceberg/onceberg/internal/ingest/check"
 	"github.com/onceberg/onceberg/internal/table/rowset"
 	"github.com/onceberg/onceberg/internal/table/scan"
@@ -30,14 +32,41 @@ func withWarnings(list []snapshot.Warning, more ...snapshot.Warning) []snapshot.
 	return list
 }
 
-// strictError rejects a run for its warnings.
-func strictError(warnings []snapshot.Warning) error {
-	messages := make([]string, len(warnings))
-	for i, warning := range warnings {
-		messages[i] = warning.Message
+// unasked returns the warnings about an input, but for what the run's options have asked for.
+func (p Prepared) unasked(warnings []snapshot.Warning) []snapshot.Warning {
+	return slices.DeleteFunc(slices.Clone(warnings), func(w snapshot.Warning) bool {
+		field, notStored := p.layout.Column("", w.Column)
+		switch {
+		case p.entry.IsDelete():
+			return w.Column != "" && (notStored != nil || !slices.Contains(p.entry.Recipe.Key, field.ID))
+		case w.Code != snapshot.MissingColumn:
+			return false
+		case p.spec.keeps():
+			// A field within a struct is not kept.
+			return notStored == nil || w.Column == change.LackingColumn
+		}
+		return p.spec.Missing == MissingNull
+	})
+}
+
+// checkWarnings rejects a run for the warnings that it was told not to commit with.
+func (p Prepared) checkWarnings(warnings []snapshot.Warning) error {
+	var missing, messages []string
+	for _, warning := range warnings {
+		messages = append(messages, warning.Message)
+		if warning.Code == snapshot.MissingColumn {
+			missing = append(missing, cell.Name(warning.Column))
+		}
 	}
-	return snapshot.Errorf(snapshot.ErrRejected, "%s", strings.Join(messages, "\n")).
-		WithHint("To commit the rows in spite of that, leave out --strict.")
+	switch {
+	case p.spec.Missing == MissingFail && len(missing) > 0:
+		return snapshot.Errorf(snapshot.ErrRejected, "the input lacks %s, and --missing is fail", suggest.Some(missing)).
+			WithHint("Fix the export, or store nulls with --missing null.")
+	case p.spec.Strict && len(messages) > 0:
+		return snapshot.Errorf(snapshot.ErrRejected, "%s", strings.Join(messages, "\n")).
+			WithHint("To commit the rows in spite of that, leave out --strict.")
+	}
+	return nil
 }
 
 // sameAsUndone warns of rows that someone undid under another ID, unless the run asks to bring rows back.
@@ -59,8 +88,15 @@ func (p Prepared) sameAsUndone(base Base) []snapshot.Warning {
 // of its own rows and the displaced ones together are not just its own.
 func (p Prepared) olderOverNewer(ctx context.Context, rows *rowset.Reader, displaced rowset.Set) ([]snapshot.Warning, error) {
 	recipe := p.entry.Recipe
-	if !p.mode().usesKey() || recipe.LatestBy == 0 || len(displaced) == 0 {
+	if !p.mode().usesKey() || recipe.LatestBy == 0 || len(displaced) == 0 || p.spec.Checks.Sequenced {
 		return nil, nil
+	}
+	if p.entry.Deletes {
+		updated, err := rows.SelectKeys(ctx, displaced.Files(), p.rows(), recipe.Key)
+		if err != nil {
+			return nil, err
+		}
+		displaced = displaced.Within(updated)
 	}
 	columns := scan.Project(p.layout.Schema, append(slices.Clone(recipe.Key), recipe.LatestBy))
 	checker, err := check.New(check.Options{Schema: columns, Key: recipe.Key, LatestBy: recipe.LatestBy, Memory: p.spec.Memory.Rework().Match})
@@ -92,7 +128,7 @@ func (p Prepared) olderOverNewer(ctx context.Context, rows *rowset.Reader, displ
 	}
 	name := p.layout.Field(recipe.LatestBy).Name
 	return []snapshot.Warning{{Code: snapshot.OlderOverwroteNewer, Column: name, Message: fmt.Sprintf(
-		"run %s replaces rows that have a greater %s than its own. --latest-by chooses only among the input's rows, so merge changes in order.",
+		"run %s replaces rows that have a greater %s than its own. --latest-by chooses only among the input's rows: --sequence-by keeps such rows.",
 		p.known.ID, cell.Name(name))}}, nil
 }
 

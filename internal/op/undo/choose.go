@@ -65,7 +65,7 @@ func (r *revert) chooseInterval(ctx context.Context, current *view.View) error {
 	r.beneath = uncovered
 	for _, entry := range top {
 		meets := true
-		if entry.Vague() {
+		if entry.Vague() && !entry.OwnsAllDays() {
 			// The ledger knows only roughly where its rows are, so they must bear it out.
 			own, err := trace.Tracer{View: current, Rows: rows}.Own(ctx, entry)
 			if err != nil {

@@ -65,7 +65,7 @@ func (r *revert) Apply(ctx context.Context, txn *commit.Txn) error {
 		}
 		undone = append(undone, entry)
 	}
-	moved, err := undoAll(ctx, edit, edit.Tracer(txn.Ledger, r.isChosen), undone)
+	moved, err := r.undoAll(ctx, edit, edit.Tracer(txn.Ledger, r.isChosen), undone)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (r *revert) Apply(ctx context.Context, txn *commit.Txn) error {
 
 // undoAll undoes entries in turn. The waits come before and after that, where they can overlap: reading what the
 // entries did, and copying the files that come back whole.
-func undoAll(ctx context.Context, edit *rewrite.Edit, tracer trace.Tracer, entries []ledger.Entry) (_ movedRows, err error) {
+func (r *revert) undoAll(ctx context.Context, edit *rewrite.Edit, tracer trace.Tracer, entries []ledger.Entry) (_ movedRows, err error) {
 	if tracer.Past, err = tracer.Recall(ctx, entries); err != nil {
 		return nil, err
 	}
@@ -93,6 +93,11 @@ func undoAll(ctx context.Context, edit *rewrite.Edit, tracer trace.Tracer, entri
 		if err := moved.add(ctx, edit.Reader, planned); err != nil {
 			return nil, err
 		}
+		withheld, err := edit.Count(ctx, planned.Withheld)
+		if err != nil {
+			return nil, err
+		}
+		r.result.Withheld += withheld
 		if err := edit.UndoBorrowing(ctx, planned); err != nil {
 			return nil, err
 		}

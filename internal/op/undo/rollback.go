@@ -10,6 +10,7 @@ import (
 	"github.com/apache/iceberg-go/table"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
+	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/suggest"
 	"github.com/onceberg/onceberg/internal/commit"
 	"github.com/onceberg/onceberg/internal/ledger"
@@ -78,6 +79,10 @@ func (r *rollback) Apply(ctx context.Context, txn *commit.Txn) error {
 	}
 	if target == nil {
 		return r.empty(ctx, txn)
+	}
+	if rewrite, rewritten := txn.Ledger.RewrittenSince(target.SequenceNumber); rewritten {
+		return snapshot.Errorf(snapshot.ErrRefused, "the table cannot go back to snapshot %d: the column %s has been rewritten with another type since",
+			target.SnapshotID, cell.Name(rewrite.Column)).WithHint("Write the right rows with a new --calc-version or --source-version.")
 	}
 	parent, err := txn.View.Tree(ctx, target)
 	if err != nil {
@@ -185,7 +190,7 @@ func blockers(current *view.View, later []*table.Snapshot, sequence int64) (lost
 		id := ledger.Summary(s)[snapshot.KeyRunID]
 		entry, _ := current.Ledger.Find(id, s.SnapshotID)
 		switch {
-		case ledger.KeepsRows(s) || entry.Undone():
+		case ledger.KeepsRows(s) || entry.Undone() || action == ledger.ActionAlter:
 		case action == ledger.ActionWrite:
 			lost = append(lost, "run "+id)
 		case action == ledger.ActionRevert || action == ledger.ActionRollback:

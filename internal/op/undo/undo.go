@@ -33,6 +33,7 @@ type Result struct {
 	Restored        []string
 	ExternalCommits int
 	Days            []DayChange
+	Withheld        int64
 	SchemaKept      bool
 	Blocked         []string
 	StillApplied    []snapshot.Run

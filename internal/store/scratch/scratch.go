@@ -1,4 +1,4 @@
-// Package scratch lets a dry run write and read back its files without touching the table's storage.
+// Package scratch lets a verb write and read back files without touching the table's storage.
 package scratch
 
 import (

@@ -21,6 +21,9 @@ const (
 	dictionarySizeKey = "write.parquet.dict-size-bytes"
 )
 
+// ColumnKeys start the names of the properties that end in a column's name.
+var ColumnKeys = []string{columnMetricsKey, bloomEnabledKey, bloomRateKey}
+
 // unsupported says why we cannot write to a table that has one of these properties.
 var unsupported = []struct{ key, reason string }{
 	{"encryption.key-id", "onceberg does not encrypt data files"},

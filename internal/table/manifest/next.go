@@ -30,7 +30,9 @@ type Child struct {
 	Edit         Edit
 	// Compacts says that the edit changes no row.
 	Compacts bool
-	Summary  map[string]string
+	// Purges drops the entries of files that were removed earlier, whose bounds and paths may hold their rows' values.
+	Purges  bool
+	Summary map[string]string
 	// Properties are the table's.
 	Properties iceberg.Properties
 }
@@ -127,12 +129,13 @@ func (b *builder) remove(ctx context.Context, files []iceberg.DataFile) (untouch
 			continue
 		}
 		var entries []iceberg.ManifestEntry
-		if len(files) > 0 && isData(manifest) && b.parent.cache.has(manifest) {
+		purged := b.child.Purges && CanPurge(manifest)
+		if purged || len(files) > 0 && isData(manifest) && b.parent.cache.has(manifest) {
 			if entries, err = b.parent.entries(ctx, manifest); err != nil {
 				return nil, err
 			}
 		}
-		if !slices.ContainsFunc(entries, isRemoved) {
+		if !purged && !slices.ContainsFunc(entries, isRemoved) {
 			untouched = append(untouched, manifest)
 			continue
 		}
@@ -153,6 +156,11 @@ func (b *builder) remove(ctx context.Context, files []iceberg.DataFile) (untouch
 		}
 	}
 	return untouched, nil
+}
+
+// CanPurge reports whether a manifest lists removed files, and is one that a child which Purges rewrites or leaves out.
+func CanPurge(m iceberg.ManifestFile) bool {
+	return m.DeletedDataFiles() > 0 && (isData(m) || !hasLiveFiles(m))
 }
 
 // carryOver returns the live entries as a later snapshot lists them.

@@ -3,10 +3,12 @@ package rewrite
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 	"golang.org/x/sync/semaphore"
 
@@ -130,6 +132,22 @@ func (e *Edit) Join(ctx context.Context, sets []rowset.Set) error {
 		return err
 	})
 	e.Add(slices.Concat(copies...)...)
+	return err
+}
+
+// Convert puts in the place of each file the rows that read gives for it, in the edit's layout.
+func (e *Edit) Convert(ctx context.Context, files []scan.File, read func(context.Context, scan.File) iter.Seq2[arrow.RecordBatch, error]) error {
+	converted := make([][]iceberg.DataFile, len(files))
+	err := e.EachFile(ctx, len(files), func(ctx context.Context, i int) (err error) {
+		converted[i], err = e.rewriter.once(keyOf(e.Layout, rowset.Whole(files[i:i+1])), func() ([]iceberg.DataFile, error) {
+			return e.rewriter.write(ctx, e, read(ctx, files[i]))
+		})
+		return err
+	})
+	for _, file := range files {
+		e.Drop(file.Data)
+	}
+	e.Add(slices.Concat(converted...)...)
 	return err
 }
 

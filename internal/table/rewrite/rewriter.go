@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
@@ -57,14 +59,23 @@ func Discard(ctx context.Context, objects store.Store, files []iceberg.DataFile)
 
 // copy writes rows to new files, unless an earlier try has. It is safe for concurrent use.
 func (r *Rewriter) copy(ctx context.Context, e *Edit, rows rowset.Set) ([]iceberg.DataFile, error) {
-	key := keyOf(e.Layout, rows)
+	return r.once(keyOf(e.Layout, rows), func() ([]iceberg.DataFile, error) {
+		if len(rows) == 1 && e.copiesAsItIs(rows[0]) {
+			file, err := datafile.Relocate(ctx, r.options(e), rows[0].File.Data, e.Layout.Spec, e.Layout.Schema)
+			return []iceberg.DataFile{file}, err
+		}
+		return r.write(ctx, e, e.Read(ctx, rows, e.Layout.Schema))
+	})
+}
+
+func (r *Rewriter) once(key copyKey, write func() ([]iceberg.DataFile, error)) ([]iceberg.DataFile, error) {
 	r.mutex.Lock()
 	files, done := r.made[key]
 	r.mutex.Unlock()
 	if done {
 		return files, nil
 	}
-	files, err := r.write(ctx, e, rows)
+	files, err := write()
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +83,12 @@ func (r *Rewriter) copy(ctx context.Context, e *Edit, rows rowset.Set) ([]iceber
 	defer r.mutex.Unlock()
 	r.made[key] = files
 	return files, nil
+}
+
+// KeyOf returns the same text for the same rows in the same layout.
+func KeyOf(layout *schema.Layout, rows rowset.Set) string {
+	key := keyOf(layout, rows)
+	return string(key[:])
 }
 
 func keyOf(layout *schema.Layout, rows rowset.Set) copyKey {
@@ -86,19 +103,17 @@ func keyOf(layout *schema.Layout, rows rowset.Set) copyKey {
 	return copyKey(hash.Sum(nil))
 }
 
-func (r *Rewriter) write(ctx context.Context, e *Edit, rows rowset.Set) ([]iceberg.DataFile, error) {
-	options := FileOptions(e.view, e.Layout, ledger.KeptPrefix(), r.memory.Rework().Write)
-	original := rows[0].File.Data
-	if len(rows) == 1 && e.copiesAsItIs(rows[0]) {
-		file, err := datafile.Relocate(ctx, options, original, e.Layout.Spec, e.Layout.Schema)
-		return []iceberg.DataFile{file}, err
-	}
-	writer, err := datafile.NewWriter(ctx, options)
+func (r *Rewriter) options(e *Edit) datafile.Options {
+	return FileOptions(e.view, e.Layout, ledger.KeptPrefix(), r.memory.Rework().Write)
+}
+
+func (r *Rewriter) write(ctx context.Context, e *Edit, batches iter.Seq2[arrow.RecordBatch, error]) ([]iceberg.DataFile, error) {
+	writer, err := datafile.NewWriter(ctx, r.options(e))
 	if err != nil {
 		return nil, err
 	}
 	defer writer.Abort()
-	for batch, err := range e.Read(ctx, rows, e.Layout.Schema) {
+	for batch, err := range batches {
 		if err != nil {
 			return nil, err
 		}

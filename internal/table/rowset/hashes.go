@@ -6,6 +6,7 @@ import (
 
 	"github.com/onceberg/onceberg/internal/batch/digest"
 	"github.com/onceberg/onceberg/internal/batch/match"
+	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/scan"
 )
 
@@ -38,6 +39,9 @@ func (r *Reader) hashes(ctx context.Context, portion Portion, s search, bounds *
 				bounds.Add(batch)
 			}
 			hashes = s.hasher.Rows(batch, hashes[:0])
+			for i := 0; s.salt != "" && i < len(hashes); i++ {
+				hashes[i] = ledger.Salted(s.salt, hashes[i])
+			}
 			if !yield(hashes, nil) {
 				return
 			}

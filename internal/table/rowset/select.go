@@ -77,6 +77,24 @@ func (r *Reader) SelectKeys(ctx context.Context, files []scan.File, wanted Set, 
 	return found, err
 }
 
+// SelectSalted returns the rows of files whose key has one of these salted hashes. key has just the key's fields.
+func (r *Reader) SelectSalted(ctx context.Context, files []scan.File, key *iceberg.Schema, salt string, wanted []digest.Sum) (Set, error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	var ids []int
+	for _, field := range key.Fields() {
+		ids = append(ids, field.ID)
+	}
+	join := match.New(r.shares.Match)
+	defer join.Close()
+	if err := join.Want(wanted); err != nil {
+		return nil, err
+	}
+	found, _, err := r.find(ctx, join, Whole(files), search{schema: key, hasher: digest.NewKey(key, ids), salt: salt, mode: match.Every})
+	return found, err
+}
+
 // SelectAmong is SelectRows among some of the files' rows.
 func (r *Reader) SelectAmong(ctx context.Context, among, wanted Set) (Set, error) {
 	columns := r.Layout.Schema
@@ -96,6 +114,8 @@ type search struct {
 	hasher *digest.Hasher
 	bounds *scan.Bounds // Nil reads every file.
 	mode   match.Mode
+	// salt, if set, is applied to each row's hash.
+	salt string
 	// memo, if set, keeps files' hashes. columns then says what is hashed.
 	memo    *match.Memo
 	columns string
@@ -111,6 +131,11 @@ func (r *Reader) join(ctx context.Context, among, wanted Set, s search) (found S
 	if err := r.want(ctx, join, wanted, s); err != nil {
 		return nil, 0, err
 	}
+	return r.find(ctx, join, among, s)
+}
+
+// find offers rows to a join that has been told what is wanted.
+func (r *Reader) find(ctx context.Context, join *match.Join, among Set, s search) (found Set, missing int64, err error) {
 	if s.bounds != nil {
 		among = among.Where(func(p Portion) bool { return s.bounds.MayHold(p.File.Data) })
 	}

@@ -149,3 +149,34 @@ func (p Portion) and(other Portion) Portion {
 
 // Without returns the rows of files that are not in set.
 func Without(files []scan.File, set Set) Set { return Whole(files).Minus(set) }
+
+// Within returns the rows of s that are also in other.
+func (s Set) Within(other Set) Set { return s.Minus(s.Minus(other)).Trimmed() }
+
+// Plus returns the rows that are in either set.
+func (s Set) Plus(other Set) Set {
+	own := s.Paths()
+	files := append(s.Files(), other.Where(func(p Portion) bool { return !own[p.Path()] }).Files()...)
+	return Without(files, Without(files, s).Minus(other))
+}
+
+// Trimmed returns the set without the portions that are known to have no rows.
+func (s Set) Trimmed() Set { return s.Where(func(p Portion) bool { return p.knownRows() != 0 }) }
+
+// Numbered returns the rows of s that have these numbers, counted from 0 in the order in which they are read.
+// Every portion of s must list its own positions, as those of SelectKeys do.
+func (s Set) Numbered(numbers *roaring64.Bitmap) (picked Set) {
+	var number uint64
+	for _, portion := range s {
+		positions := roaring64.New()
+		for listed := portion.Positions.Iterator(); listed.HasNext(); number++ {
+			if position := listed.Next(); numbers.Contains(number) {
+				positions.Add(position)
+			}
+		}
+		if !positions.IsEmpty() {
+			picked = append(picked, Portion{File: portion.File, Positions: positions})
+		}
+	}
+	return picked
+}

@@ -29,9 +29,11 @@ func Define(input *arrow.Schema, o Options, hasInterval bool) (catalogs.Definiti
 		return catalogs.Definition{}, err
 	}
 	schema := iceberg.NewSchema(0, d.fields...)
-	spec, err := d.partitionSpec(o.PartitionBy)
-	if err != nil {
-		return catalogs.Definition{}, err
+	spec := iceberg.NewPartitionSpec()
+	if !o.NoPartition {
+		if spec, err = d.partitionSpec(o.PartitionBy); err != nil {
+			return catalogs.Definition{}, err
+		}
 	}
 	order, err := sortOrder(o.SortBy, indexColumns(d.fields), "input")
 	if err != nil {
@@ -65,8 +67,15 @@ func (d *draft) addColumns(input *arrow.Schema, o Options, hasInterval bool) err
 	if err := d.addScope(o.Scope); err != nil {
 		return err
 	}
-	if err := d.chooseDate(o.DateColumn, hasInterval); err != nil {
-		return err
+	// A table with no partitions has days only if they are asked for.
+	if !o.NoPartition || hasInterval || o.DateColumn != "" {
+		if err := d.chooseDate(o.DateColumn, hasInterval); err != nil {
+			return err
+		}
+	}
+	if IsTimestamp(d.date.Type) && !o.NoPartition {
+		d.day = d.ids.field(d.freeName(dateName, "date_day"), iceberg.DateType{})
+		d.fields = append(d.fields, d.day)
 	}
 	if len(d.fields) == 0 {
 		return snapshot.Errorf(snapshot.ErrRejected, "the input has no columns to make a table from")
@@ -138,10 +147,6 @@ func (d *draft) chooseDate(named string, hasInterval bool) error {
 		return snapshot.Errorf(snapshot.ErrInvalid, "the date column %s is %s, not a date or a timestamp", name, cell.TypeName(d.date.Type)).
 			WithHint("Name another with --date-column, or say how to read it with --type %s=date.", name)
 	}
-	if IsTimestamp(d.date.Type) {
-		d.day = d.ids.field(d.freeName(dateName, "date_day"), iceberg.DateType{})
-		d.fields = append(d.fields, d.day)
-	}
 	return nil
 }
 
@@ -158,9 +163,12 @@ func (d *draft) findDate(named string, hasInterval bool) (*iceberg.NestedField, 
 	case len(choices) == 1:
 		return choices[0], nil
 	case len(choices) > 1:
+		otherwise := "--no-partition makes a table with no days."
+		if hasInterval {
+			otherwise = "--date-column date stamps the rows with --date."
+		}
 		return nil, severalDates("input", choiceNames(choices)).
-			WithHint("Name the one that says which day a row belongs to with --date-column. " +
-				"If none does, --date-column date stamps the rows with --date.")
+			WithHint("Name the one that says which day a row belongs to with --date-column. If none does, %s", otherwise)
 	case hasInterval:
 		return all.find(dateName), nil // A column of that name and another type is in the way of the stamp.
 	}

@@ -18,6 +18,9 @@ func Of(md table.Metadata, o Options) (*Layout, error) {
 	if err := CheckFormat(md); err != nil {
 		return nil, err
 	}
+	if o.Former {
+		o = Options{TimeZone: o.TimeZone}
+	}
 	l, err := load(md, o)
 	if err != nil {
 		return nil, err
@@ -195,6 +198,9 @@ func (l *Layout) agree(md table.Metadata, o Options) error {
 			return err
 		}
 	}
+	if o.NoPartition && !l.Spec.IsUnpartitioned() {
+		return disagreement("--no-partition", "it is partitioned")
+	}
 	for _, text := range o.PartitionBy {
 		p, err := parsePartition(text, all, "table")
 		if err != nil {
@@ -236,7 +242,7 @@ func agreeOnType(md table.Metadata, all columns, name string, declared iceberg.T
 	flag := "--type " + cell.Name(name) + "=" + cell.TypeName(declared)
 	problem := disagreement(flag, "there the column is "+cell.TypeName(field.Type))
 	if cell.TypeName((&numbering{}).widen(field.Type, declared)) != cell.TypeName(declared) {
-		return problem
+		return problem.WithHint("Leave it out, or change the column with `onceberg alter TABLE %s --rewrite`.", flag)
 	}
 	if !evolve {
 		return problem.WithHint("To widen the column, add --evolve.")

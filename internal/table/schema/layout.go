@@ -27,6 +27,8 @@ type Options struct {
 	Types map[string]string
 	// PartitionBy holds COL, bucket(N,COL) or truncate(N,COL).
 	PartitionBy []string
+	// NoPartition leaves out the day's partition too.
+	NoPartition bool
 	// SortBy names the columns that each file is sorted by.
 	SortBy     []string
 	Properties map[string]string
@@ -34,6 +36,8 @@ type Options struct {
 	Scope map[string]string
 	// Evolve lets Types name a column that the table lacks, or a wider type than it has.
 	Evolve bool
+	// Former says that the options describe the table as it was before an alter, and so need not agree with it.
+	Former bool
 }
 
 // Layout is the shape of a table. It never changes, and is safe for concurrent use.
@@ -191,5 +195,5 @@ func (l *Layout) NeedDays() error {
 		return severalDates("table", l.dateChoices).WithHint("Name the one that says which day a row belongs to with --date-column.")
 	}
 	return snapshot.Errorf(snapshot.ErrInvalid, "the table has no date column, so its rows belong to no interval").
-		WithHint("Name one with --date-column, or leave out the interval and use --mode append or --mode merge.")
+		WithHint("Name one with --date-column, or leave out the interval and use --mode append, merge or overwrite.")
 }

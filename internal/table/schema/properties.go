@@ -74,25 +74,26 @@ func newProperties(given map[string]string) (map[string]string, error) {
 
 func checkSettable(given map[string]string) error {
 	for _, key := range sortedKeys(given) {
-		var reason string
-		switch {
-		case key == table.PropertyFormatVersion:
-			if given[key] == "2" {
-				continue
-			}
-			reason = "onceberg writes format version 2 only"
-		case strings.TrimSpace(key) == "":
-			reason = "a property needs a name"
-		case strings.HasPrefix(strings.ToLower(key), propertyPrefix):
-			reason = "onceberg keeps its own records under " + propertyPrefix + "*"
-		case slices.Contains(table.ReservedProperties[:], key):
-			reason = "Iceberg reserves that name"
-		default:
-			continue
+		if reason := Reserved(key); reason != "" && (key != table.PropertyFormatVersion || given[key] != "2") {
+			return snapshot.Errorf(snapshot.ErrInvalid, "--table-property %s cannot be set: %s", cell.Quote(key), reason)
 		}
-		return snapshot.Errorf(snapshot.ErrInvalid, "--table-property %s cannot be set: %s", cell.Quote(key), reason)
 	}
 	return nil
+}
+
+// Reserved says why a user cannot change a property, or is empty.
+func Reserved(key string) string {
+	switch {
+	case key == table.PropertyFormatVersion:
+		return "onceberg writes format version 2 only"
+	case strings.TrimSpace(key) == "":
+		return "a property needs a name"
+	case strings.HasPrefix(strings.ToLower(strings.TrimSpace(key)), propertyPrefix):
+		return "onceberg keeps its own records under " + propertyPrefix + "*"
+	case slices.Contains(table.ReservedProperties[:], key):
+		return "Iceberg reserves that name"
+	}
+	return ""
 }
 
 // Properties returns the table properties that fix the zone and the date column, for a table that does not record them.

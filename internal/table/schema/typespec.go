@@ -33,6 +33,10 @@ func ParseTypes(types map[string]string) (map[string]arrow.DataType, error) {
 
 // parseDeclared returns types whose nested fields have no IDs yet.
 func parseDeclared(types map[string]string) (map[string]iceberg.Type, error) {
+	return parseDeclaredBy("type", types)
+}
+
+func parseDeclaredBy(flag string, types map[string]string) (map[string]iceberg.Type, error) {
 	declared := make(map[string]iceberg.Type, len(types))
 	for _, name := range sortedKeys(types) {
 		p := typeParser{rest: types[name]}
@@ -41,7 +45,7 @@ func parseDeclared(types map[string]string) (map[string]iceberg.Type, error) {
 			err = fmt.Errorf("%s comes after the end of the type", cell.Quote(rest))
 		}
 		if err != nil {
-			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--type %s=%s: %w", cell.Name(name), cell.Quote(types[name]), err).
+			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--%s %s=%s: %w", flag, cell.Name(name), cell.Quote(types[name]), err).
 				WithHint("The types are boolean, int, long, float, double, decimal(P,S), date, time, timestamp, timestamptz, " +
 					"string, uuid, binary, fixed[N], list<T>, map<K,V> and struct<name:T,...>.")
 		}

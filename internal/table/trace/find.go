@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go/table"
 
+	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/digest"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/region"
@@ -69,6 +70,9 @@ func (t Tracer) Find(ctx context.Context, rows rowset.Set, entry ledger.Entry, r
 
 // surviving returns those of an entry's rows that no later commit has taken out.
 func (t Tracer) surviving(ctx context.Context, rows rowset.Set, entry ledger.Entry, around *region.Region) (rowset.Set, error) {
+	if rewrite, rewritten := t.View.Ledger.RewrittenSince(entry.Sequence); rewritten {
+		return nil, cannotTell(entry, fmt.Errorf("the column %s has another type now", cell.Name(rewrite.Column)))
+	}
 	rows, err := t.leftBy(ctx, rows, t.staying(entry, rows))
 	if err != nil {
 		return nil, err
@@ -113,13 +117,20 @@ func (t Tracer) liveAt(entry ledger.Entry, sequence int64) []ledger.Entry {
 	})
 }
 
-// leftBy returns the rows that none of some runs displaced. A run that a later one of them overwrote displaced none.
+// leftBy returns the rows that none of some runs displaced. A run that a later one of them overwrote with other
+// rows displaced none.
 func (t Tracer) leftBy(ctx context.Context, rows rowset.Set, runs []ledger.Entry) (rowset.Set, error) {
 	days := t.Rows.Days(rows)
+	overwrites := map[string]ledger.Entry{}
 	overwritten := map[string]bool{}
 	for _, run := range slices.Backward(runs) {
-		counts := !overwritten[run.ID] && (run.Replaces() || run.Mode == snapshot.Merge && run.Touched.Meets(days))
-		overwritten[run.ID] = overwritten[run.ID] || run.Overwrites
+		if next, has := overwrites[run.ID]; has && !run.IsDelete() && next.Digest != run.Digest {
+			overwritten[run.ID] = true
+		}
+		if run.Overwrites {
+			overwrites[run.ID] = run
+		}
+		counts := !overwritten[run.ID] && (run.Replaces() || run.IsDelete() || run.Mode == snapshot.Merge && run.Touched.Meets(days))
 		if !counts || len(rows) == 0 {
 			continue
 		}
@@ -132,7 +143,7 @@ func (t Tracer) leftBy(ctx context.Context, rows rowset.Set, runs []ledger.Entry
 	return rows, nil
 }
 
-// displacedBy returns the rows of files that a replace or a merge would take out.
+// displacedBy returns the rows of files that a replace, a delete or a merge would take out.
 func (t Tracer) displacedBy(ctx context.Context, run ledger.Entry, files []scan.File) (rowset.Set, error) {
 	if run.Replaces() {
 		owned, err := region.Of(t.Rows.Layout, run.Extent(), run.Scope)
@@ -140,6 +151,9 @@ func (t Tracer) displacedBy(ctx context.Context, run ledger.Entry, files []scan.
 			return nil, err
 		}
 		return t.Rows.SelectWithin(ctx, files, owned)
+	}
+	if run.IsDelete() {
+		return t.selectedBy(ctx, run, rowset.Whole(files))
 	}
 	own, err := t.Own(ctx, run)
 	if err != nil {
@@ -149,7 +163,16 @@ func (t Tracer) displacedBy(ctx context.Context, run ledger.Entry, files []scan.
 	if err != nil {
 		return nil, err
 	}
-	return t.Rows.SelectKeys(ctx, files, rowset.Whole(own), key)
+	updated, err := t.Rows.SelectKeys(ctx, files, rowset.Whole(own), key)
+	if err != nil || !run.Deletes {
+		return updated, err
+	}
+	keys, err := t.Keys(ctx, run, t.View.Snapshots[run.SnapshotID])
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := t.Listed(ctx, run, keys.Deleted, files)
+	return updated.Plus(deleted), err
 }
 
 // deletedBy returns those of an entry's rows that another engine's commit took out. At most they are those that it

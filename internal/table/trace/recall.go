@@ -22,6 +22,23 @@ type Past struct {
 	// changes says what some snapshots did, by their IDs.
 	changes map[int64]change
 	losses  losses
+	// keys holds the lists that have been read, by their snapshots' IDs, and keyCount is their length together.
+	keys     map[int64]ledger.KeyList
+	keyCount int
+}
+
+func (p *Past) keysOf(entry ledger.Entry) (keys ledger.KeyList, known bool) {
+	if p != nil {
+		keys, known = p.keys[entry.SnapshotID]
+	}
+	return keys, known
+}
+
+func (p *Past) keepKeys(entry ledger.Entry, keys ledger.KeyList) {
+	if p != nil && p.keyCount+keys.Len() <= ledger.MostKeys {
+		p.keys[entry.SnapshotID] = keys
+		p.keyCount += keys.Len()
+	}
 }
 
 func (p *Past) changeOf(entry ledger.Entry) (c change, recalled bool) {
@@ -46,7 +63,7 @@ func (t Tracer) Recall(ctx context.Context, entries []ledger.Entry) (*Past, erro
 	if err != nil {
 		return nil, err
 	}
-	past := &Past{changes: map[int64]change{}, losses: lossesOf(t.View)}
+	past := &Past{changes: map[int64]change{}, losses: lossesOf(t.View), keys: map[int64]ledger.KeyList{}}
 	var unknown []ledger.Entry
 	for _, entry := range entries {
 		if own, _ := rowset.SplitOwn(present[entry.Sequence], entry.ID); t.onlyAdded(entry, own) {

@@ -77,8 +77,12 @@ func (t Tracer) around(rows rowset.Set) (*region.Region, error) {
 	return region.Of(t.Rows.Layout, days.Intervals(), nil)
 }
 
-// Withdraw finds the rows of an append where they are now. If any is gone, the error matches snapshot.ErrRefused.
+// Withdraw finds the rows of an append where they are now. If any is gone, other than by a delete of
+// ours, the error matches snapshot.ErrRefused.
 func (t Tracer) Withdraw(ctx context.Context, entry ledger.Entry) (rowset.Set, error) {
+	if err := t.checkNotRewritten(entry); err != nil {
+		return nil, err
+	}
 	own, err := t.Own(ctx, entry)
 	if err != nil {
 		return nil, err
@@ -88,6 +92,11 @@ func (t Tracer) Withdraw(ctx context.Context, entry ledger.Entry) (rowset.Set, e
 
 func (t Tracer) findAll(ctx context.Context, rows rowset.Set, entry ledger.Entry) (rowset.Set, error) {
 	found, missing, err := t.Find(ctx, rows, entry, digest.Recipe{})
+	if err == nil && missing > 0 {
+		if rows, err = t.undeleted(ctx, entry, rows); err == nil {
+			found, missing, err = t.Find(ctx, rows, entry, digest.Recipe{})
+		}
+	}
 	if err == nil && missing > 0 {
 		err = snapshot.Errorf(snapshot.ErrRefused, "run %s cannot be undone exactly: a later commit changed or deleted %d of its rows", entry.ID, missing).
 			WithHint("See the later commits with `onceberg runs`. Write the right rows with a new version, or roll back with --with-later.")

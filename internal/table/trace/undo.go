@@ -23,12 +23,17 @@ type Undo struct {
 	Out rowset.Set
 	// Back is the rows that the run removed, where they were.
 	Back rowset.Set
+	// Withheld is the other rows that it removed. They stay out, since a later delete would have removed them.
+	Withheld rowset.Set
 }
 
 // PlanUndo finds the rows to take out and bring back so that the table is as if entry had never been committed.
 // If that cannot be exact, the error matches snapshot.ErrRefused and says why.
 func (t Tracer) PlanUndo(ctx context.Context, entry ledger.Entry) (Undo, error) {
 	in, back, err := t.effectOf(ctx, entry)
+	if err == nil && entry.IsDelete() {
+		err = t.checkWhole(ctx, entry)
+	}
 	if err != nil {
 		return Undo{}, err
 	}
@@ -51,11 +56,18 @@ func (t Tracer) PlanUndo(ctx context.Context, entry ledger.Entry) (Undo, error) 
 		}
 	}
 	out, err := t.findAll(ctx, in, entry)
-	return Undo{Out: out, Back: back}, err
+	if err != nil {
+		return Undo{}, err
+	}
+	returning, err := t.undeleted(ctx, entry, back)
+	return Undo{Out: out, Back: returning, Withheld: back.Minus(returning).Trimmed()}, err
 }
 
 // effectOf returns the rows that an entry's snapshot added and removed, leaving out those it only moved to new files.
 func (t Tracer) effectOf(ctx context.Context, entry ledger.Entry) (in, out rowset.Set, err error) {
+	if err := t.checkNotRewritten(entry); err != nil {
+		return nil, nil, err
+	}
 	change, recalled := t.Past.changeOf(entry)
 	if !recalled {
 		if change, err = t.changeOf(ctx, entry); err != nil {
@@ -132,7 +144,19 @@ func (t Tracer) builtOn(ctx context.Context, run ledger.Entry, rows rowset.Set) 
 		return false, err
 	}
 	shared, err := t.Rows.SelectKeys(ctx, own, rows, key)
-	return len(shared) > 0, err
+	if err != nil || len(shared) > 0 || !run.Resolved {
+		return len(shared) > 0, err
+	}
+	keys, err := t.Keys(ctx, run, t.View.Snapshots[run.SnapshotID])
+	if err != nil {
+		return false, err
+	}
+	listed, err := t.Listed(ctx, run, keys.All(), rows.Files())
+	if err != nil {
+		return false, err
+	}
+	count, err := t.Rows.Count(ctx, listed.Within(rows))
+	return count > 0, err
 }
 
 // bringsBack reports whether entry is one of commits, or the rows that undoing it brings back may be those of an

@@ -12,6 +12,7 @@ import (
 
 	"github.com/onceberg/onceberg/internal/catalogs"
 	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/internal/store"
 	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/schema"
 )
@@ -69,6 +70,16 @@ func (v *View) Tree(ctx context.Context, of *table.Snapshot) (*manifest.Tree, er
 	return v.cache.Tree(ctx, v.State, of)
 }
 
+// WithStore returns the view with its files in another store.
+func (v *View) WithStore(objects store.Store) *View {
+	other := *v
+	other.State = &catalogs.State{Metadata: v.Metadata, MetadataLocation: v.MetadataLocation, Store: objects}
+	return &other
+}
+
+// Salt returns the table's salt for ledger.Salted.
+func (v *View) Salt() string { return v.Metadata.TableUUID().String() }
+
 // Schema returns one of the table's schemas, or nil if it has been removed.
 func (v *View) Schema(id int) *iceberg.Schema {
 	for _, schema := range v.Metadata.Schemas() {
@@ -102,10 +113,11 @@ func (v *View) History(head *table.Snapshot) ledger.History {
 	return history
 }
 
-// Revertible reports whether the snapshots that an entry's undo would read have not expired.
+// Revertible reports whether the snapshots that an entry's undo would read have not expired, and still have
+// the table's columns.
 func (v *View) Revertible(entry ledger.Entry) bool {
 	own := v.Snapshots[entry.SnapshotID]
-	if own == nil {
+	if _, rewritten := v.Ledger.RewrittenSince(entry.Sequence); rewritten || own == nil {
 		return false
 	}
 	return !ledger.RemovedFiles(own) || v.ParentOf(own) != nil
