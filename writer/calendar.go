@@ -53,6 +53,10 @@ type CalendarDay struct {
 	Partial bool
 	// Staged names a run that waits to be published, whatever the state.
 	Staged string
+	// Unusual says that the day has far more or far fewer rows than UsualRows, which is the median of the two weeks on
+	// each side of it, or 0 if those have too few days to tell.
+	Unusual   bool
+	UsualRows int64
 }
 
 // Calendar says of each day whether it is loaded. It reads no data file.
@@ -75,6 +79,7 @@ func Calendar(ctx context.Context, table *catalog.Table, options CalendarOptions
 	for _, day := range days {
 		result.Days = append(result.Days, CalendarDay{
 			Date: day.Date, State: DayState(day.State), RunID: day.RunID, Rows: day.Rows, Partial: day.Partial, Staged: day.Staged,
+			Unusual: day.Unusual, UsualRows: day.Usual,
 		})
 	}
 	return result, nil

@@ -25,6 +25,8 @@ type Day struct {
 	Rows    *int64
 	Partial bool
 	Staged  string
+	Unusual bool
+	Usual   int64
 }
 
 // The values of Day.State, as writer.DayState has them.
@@ -39,13 +41,14 @@ const (
 
 // Calendar describes each day of an interval, or with none each from the first to the last that has a run or rows.
 func Calendar(ctx context.Context, current *view.View, interval snapshot.Interval) (days []Day, err error) {
-	c := &calendar{view: current, days: map[snapshot.Date]*dayFacts{}, wanted: ledger.DaysOf(interval, current.Layout.Zone)}
+	shown := ledger.DaysOf(interval, current.Layout.Zone)
+	c := &calendar{view: current, days: map[snapshot.Date]*dayFacts{}, wanted: withNeighbours(shown)}
 	if err := c.addFiles(ctx); err != nil {
 		return nil, err
 	}
 	c.retentions = current.Ledger.Retentions()
 	c.addRuns()
-	shown := c.wanted
+	sizes := c.sizes()
 	if known := slices.Collect(maps.Keys(c.days)); shown.Anywhere && len(known) > 0 {
 		shown = ledger.NewDaySet(ledger.DayRange{Start: slices.Min(known), End: slices.Max(known) + 1})
 	}
@@ -54,9 +57,29 @@ func Calendar(ctx context.Context, current *view.View, interval snapshot.Interva
 			return nil, snapshot.Errorf(snapshot.ErrInvalid, "the range %s has more than 100,000 days", shown.Intervals()[0]).
 				WithHint("Name a shorter one with --start and --through.")
 		}
-		days = append(days, c.describe(date, cmp.Or(c.days[date], &dayFacts{})))
+		day := c.describe(date, cmp.Or(c.days[date], &dayFacts{}))
+		day.Usual, day.Unusual = sizes.usual(date)
+		days = append(days, day)
 	}
 	return days, nil
+}
+
+// withNeighbours returns the days that are needed to say which of some are unusual.
+func withNeighbours(days ledger.DaySet) ledger.DaySet {
+	if days.Anywhere {
+		return days
+	}
+	return ledger.NewDaySet(ledger.DayRange{Start: days.Ranges[0].Start - reach, End: days.Ranges[0].End + reach})
+}
+
+func (c *calendar) sizes() sizes {
+	all := sizes{}
+	for date, facts := range c.days {
+		if day := c.describe(date, facts); day.Rows != nil && !day.Partial && (day.State == dayLoaded || day.State == dayExternal) {
+			all[date] = *day.Rows
+		}
+	}
+	return all
 }
 
 type calendar struct {
