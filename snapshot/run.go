@@ -90,6 +90,9 @@ func (r Run) DefaultID() string {
 	if r.CalcVersion != "" {
 		id.WriteString("+calc=" + escape(r.CalcVersion))
 	}
+	if r.Mode == Overwrite {
+		return strings.TrimLeft(id.String(), "+,")
+	}
 	return strings.TrimPrefix(id.String(), "+")
 }
 

@@ -113,14 +113,19 @@ func manyKeys() string {
 
 // unreached starts the hints that no input here gives, with the reason.
 var unreached = map[string]string{
-	"Raise --memory":                 "needs a zstd window of many megabytes",
-	"Look for a quote that is never": "needs 4 MiB with no header",
-	"Check the number given with":    "needs a footer of 1 MiB, and offers no new flag",
-	"Export the files alike":         "needs two typed files",
-	"The table derives that column":  "offers no new flag",
-	"If some days have no file":      "a script follows it, in a backfill",
-	"Add --date, or --start":         "is about the command, not its input",
-	"Fix the export, or add %s":      "a script follows it, with typed files",
+	"Raise --memory":                                  "needs a zstd window of many megabytes",
+	"Look for a quote that is never":                  "needs 4 MiB with no header",
+	"Check the number given with":                     "needs a footer of 1 MiB, and offers no new flag",
+	"Export the files alike":                          "needs two typed files",
+	"The table derives that column":                   "offers no new flag",
+	"If some days have no file":                       "a script follows it, in a backfill",
+	"Add --date, or --start":                          "is about the command, not its input",
+	" If the column is to hold fract":                 "names another verb, and a script follows it",
+	" If it has changes to rows of":                   "a script follows it, in a merge",
+	"the table has %d rows of %s":                     "is no hint",
+	"Merge that key once with all":                    "a script follows it, in a merge",
+	"Fix the export, or choose another --sequence-by": "offers no new flag",
+	"Fix the export, or add %s":                       "a script follows it, with typed files",
 }
 
 // try writes the input into a table of its own, and returns the exit code and all that was printed.

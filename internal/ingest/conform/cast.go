@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/iceberg-go"
+	"github.com/google/uuid"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/column"
@@ -92,7 +93,11 @@ func (p *pass) append(builder array.Builder, t *target, values arrow.Array, i in
 			p.append(b.ValueBuilder(), &t.children[0], list.ListValues(), int(at))
 		}
 	default:
-		p.appendValue(builder, t, read(values, i))
+		v := read(values, i)
+		if t.spellsUUID && len(v.text) == len(uuid.Nil) {
+			v = value{kind: text, text: uuid.UUID([]byte(v.text)).String()}
+		}
+		p.appendValue(builder, t, v)
 	}
 }
 

@@ -27,8 +27,10 @@ type target struct {
 	// constant is the text of the value that a column the input lacks gets, if any.
 	constant *string
 	// lossy lets its values lose their last digits.
-	lossy    bool
-	children []target
+	lossy bool
+	// spellsUUID says that the input's bytes are a UUID, and that the column is text.
+	spellsUUID bool
+	children   []target
 }
 
 // matcher collects the differences between an input and a table.
@@ -198,6 +200,7 @@ func (m *matcher) types(given arrow.Field, t *target) {
 		}
 	default:
 		fits = fits || castable(from, to)
+		t.spellsUUID = column.IsUUID(given) && schema.Is[iceberg.StringType](to)
 	}
 	if !fits {
 		name := from.String()

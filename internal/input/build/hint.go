@@ -32,7 +32,7 @@ func (b *Column) hint(bad *badValue) string {
 	case scalar.ErrNotDate:
 		return "If it is one, say how dates are written with --date-format FORMAT." + asNull + asText
 	case scalar.ErrNotWhole, scalar.ErrRange:
-		return fix + widen + asText
+		return fix + widen + asText + b.retype(bad)
 	case scalar.ErrDigitsLost, scalar.ErrScale, scalar.ErrHasClock, scalar.ErrHasOffset, scalar.ErrTooFine:
 		return "To accept the loss, add " + b.typeFlag(b.typeName()) + "." + widen
 	case scalar.ErrRepeated:
@@ -47,6 +47,14 @@ func (b *Column) hint(bad *badValue) string {
 		return bad.Hint + asText
 	}
 	return bad.Hint
+}
+
+// retype offers another type for a column of whole numbers that the table has already.
+func (b *Column) retype(bad *badValue) string {
+	if bad.Problem != scalar.ErrNotWhole || b.plan.Inferred || b.plan.Lossy || bad.plan != b.plan {
+		return ""
+	}
+	return " If the column is to hold fractions, change it with `onceberg alter TABLE --type " + suggest.Word(b.plan.Path+"=double") + " --rewrite`."
 }
 
 func isPrintable(text string) bool {

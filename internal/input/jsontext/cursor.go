@@ -88,7 +88,7 @@ func (c *cursor) value(depth int) (token, *snapshot.Error) {
 			err = c.expected("a number")
 		}
 	case c.word("null"):
-		return token{}, nil
+		return token{start: c.at, end: c.at}, nil
 	case !c.word("true") && !c.word("false") && !c.word("NaN") && !c.word("Infinity"): // Python writes the last two.
 		err = c.expected("a value")
 	}

@@ -41,7 +41,7 @@ type Value struct {
 	Text []byte
 }
 
-// Span is a cell as a part of a chunk. The zero value is null.
+// Span is a cell as a part of a chunk. The zero value is null, and in JSON stands for a key that is missing.
 type Span struct {
 	start, end uint32 // The top bits of start hold the kind.
 }

@@ -54,10 +54,11 @@ func Run(ctx context.Context, t *commit.Table, spec Spec) (Result, error) {
 	if !outcome.Sent {
 		a.rewriter.Discard(ctx, current.Store)
 	}
-	if !outcome.Committed {
+	overtaken := a.result.SnapshotID != 0 && current.Snapshots[a.snapshotID] == nil && !t.DryRun()
+	if !outcome.Committed || overtaken {
 		return Result{}, outcome.Err
 	}
-	if current.Snapshots[a.snapshotID] == nil {
+	if t.DryRun() {
 		a.result.SnapshotID = 0
 	}
 	return a.result, nil

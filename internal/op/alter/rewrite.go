@@ -156,8 +156,8 @@ func (c *caster) castColumn(change schema.FieldChange, field arrow.Field, values
 	if err != nil {
 		return nil, err
 	}
-	if schema.Is[iceberg.TimestampTzType](change.From.Type) && schema.Is[iceberg.TimestampType](change.To.Type) {
-		lost = firstRepeatedTime(values.(*array.Timestamp), cast.(*array.Timestamp), schema.NewClock(c.rows.Layout.Zone))
+	if schema.Is[iceberg.TimestampType](change.To.Type) {
+		lost = c.firstRepeatedTime(change, field, values, cast.(*array.Timestamp))
 	}
 	if lost >= 0 {
 		cast.Release()
@@ -167,8 +167,17 @@ func (c *caster) castColumn(change schema.FieldChange, field arrow.Field, values
 	return cast, nil
 }
 
-// firstRepeatedTime returns the first instant whose wall time stands for an earlier one, or -1.
-func firstRepeatedTime(instants, walls *array.Timestamp, clock *schema.Clock) int64 {
+// firstRepeatedTime returns the first value whose wall time stands for an earlier instant than it did, or -1.
+func (c *caster) firstRepeatedTime(change schema.FieldChange, field arrow.Field, values arrow.Array, walls *array.Timestamp) int64 {
+	change.To.Type, change.To.Required = iceberg.TimestampTzType{}, false
+	options := c.options(change)
+	options.OnBadRow = func(int64, error) {} // A time that the clocks skipped is no instant, and so becomes null.
+	zoned, err := conform.Column(field, values, options)
+	if err != nil {
+		return -1
+	}
+	defer zoned.Release()
+	instants, clock := zoned.(*array.Timestamp), schema.NewClock(c.rows.Layout.Zone)
 	for i := range instants.Len() {
 		if instant, _ := clock.Instant(int64(walls.Value(i))); instants.IsValid(i) && instant != int64(instants.Value(i)) {
 			return int64(i)

@@ -16,7 +16,6 @@ import (
 	"github.com/onceberg/onceberg/internal/ingest/check"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/rowset"
-	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -33,7 +32,10 @@ type reading struct {
 
 // otherReadings returns those that the run's own reading, on a base, does not cover.
 func (p Prepared) otherReadings(base Base) (readings []reading) {
-	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.overwrittenAfterAlter(base)) {
+	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.uncomparedLive(base)) {
+		if entry.IsDelete() != p.entry.IsDelete() {
+			continue
+		}
 		if then := base.View.Schema(entry.Recipe.SchemaID); then != nil && !readsAlike(then, base.Layout.Schema) {
 			readings = append(readings, reading{entry, base.Layout.WithSchema(then)})
 		}
@@ -44,12 +46,14 @@ func (p Prepared) otherReadings(base Base) (readings []reading) {
 	return readings
 }
 
-// overwrittenAfterAlter returns the commits from before an alter whose place the run would take if its rows were others.
-func (p Prepared) overwrittenAfterAlter(base Base) []ledger.Entry {
-	if policy := p.spec.policy(); !policy.Overwrite && !policy.Reapply {
-		return nil
-	}
-	return slices.DeleteFunc(base.ledger.Of(p.entry.ID), func(e ledger.Entry) bool { return e.Undone() || !e.PredatesAlter(base.View.Properties) })
+// uncomparedLive returns the commits of the run's ID from before an alter that are not undone, but for the one in
+// whose shape a retry is read anyway.
+func (p Prepared) uncomparedLive(base Base) []ledger.Entry {
+	early := base.ledger.Foresee(p.entry, p.spec.policy())
+	return slices.DeleteFunc(base.ledger.Of(p.entry.ID), func(e ledger.Entry) bool {
+		recalled := early.Verdict == ledger.Compare && early.Entry.Sequence == e.Sequence
+		return e.Undone() || recalled || !e.PredatesAlter(base.View.Properties)
+	})
 }
 
 // readsAlike reports whether every field of an earlier schema, at any depth, is still there under its name, and neither
@@ -122,10 +126,9 @@ func isMisfit(err error) bool {
 }
 
 // digestAs hashes the input under a reading. Columns that are new to it count unless they are null.
-func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) (digest.Sum, error) {
+func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) (_ digest.Sum, err error) {
 	layout := r.layout.Undeclared()
 	if !p.spec.Changes.AllDeletes {
-		var err error
 		if layout, err = layout.Evolve(p.spec.stored(input.Schema()), p.base.lastColumnID); err != nil {
 			return digest.Sum{}, err
 		}
@@ -138,8 +141,10 @@ func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) 
 		job.Conform.Casts = append(job.Conform.Casts, field.Name)
 	}
 	filterAsBefore(&job.Check, r.entry.Recipe)
-	if key := r.entry.Recipe.Key; p.spec.hasChanges() && scan.Project(layout.Schema, key).NumFields() == len(key) {
-		job.Check.Key = key
+	if p.spec.hasChanges() && job.Check.Key == nil {
+		if job.Check.Key, err = layout.FieldIDs("--key", p.spec.Checks.Key); err != nil {
+			return digest.Sum{}, err
+		}
 	}
 	if err := p.asChanges(&job); err != nil {
 		return digest.Sum{}, err

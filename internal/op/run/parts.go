@@ -106,7 +106,7 @@ func gather(ctx context.Context, current *view.View, runID string, terms Terms) 
 func (p part) spec(current *view.View, terms Terms) Spec {
 	names := func(ids []int) (names []string) {
 		for _, id := range ids {
-			if name, ok := current.Schema(*p.Snapshot.SchemaID).FindColumnName(id); ok {
+			if name, ok := p.columns(current).FindColumnName(id); ok {
 				names = append(names, name)
 			}
 		}
@@ -120,7 +120,10 @@ func (p part) spec(current *view.View, terms Terms) Spec {
 	if len(terms.Key) > 0 && !modeOf(p.entry.Mode).usesKey() {
 		checks.Key, checks.LatestBy = terms.Key, ""
 	}
-	maps.Copy(checks.ExpectSums, p.record.ExpectSums)
+	for name, sum := range p.record.ExpectSums {
+		field, _ := current.Schema(*p.Snapshot.SchemaID).FindFieldByName(name)
+		checks.ExpectSums[cmp.Or(strings.Join(names([]int{field.ID}), ""), name)] = sum
+	}
 	maps.Copy(checks.ExpectSums, terms.ExpectSums)
 	return Spec{
 		Run: p.entry.Describe(p.Snapshot), Table: schema.Options{Scope: p.entry.Scope}, Checks: checks,
@@ -147,7 +150,11 @@ func (p Prepared) withParts(ctx context.Context, parts []part) (_ Prepared, err 
 		}
 		// With no record of the input, a schema that is not the table's yet shows that it evolves the table.
 		input := cmp.Or(part.record.Input, &ledger.StagedInput{Evolves: staged.schema.ID > p.layout.Schema.ID})
-		staged.absent = input.Absent
+		for _, name := range input.Absent {
+			field, _ := current.Schema(*part.Snapshot.SchemaID).FindFieldByName(name)
+			present, _ := staged.schema.FindColumnName(field.ID)
+			staged.absent = append(staged.absent, cmp.Or(present, name))
+		}
 		p.pieces = append(p.pieces, staged)
 		p.spec.Table.Evolve = p.spec.Table.Evolve || input.Evolves
 		if entry.Replaces() {
@@ -158,6 +165,22 @@ func (p Prepared) withParts(ctx context.Context, parts []part) (_ Prepared, err 
 	entry.Days, err = p.mode().days(entry.Days)
 	p.digests = ledger.Digests{entry.Recipe.HashKey(): entry.Digest}
 	return p.withRows(entry), err
+}
+
+// columns returns those that the part was staged with, under the names that an alter has given them since.
+func (p part) columns(current *view.View) *iceberg.Schema {
+	staged := current.Schema(*p.Snapshot.SchemaID)
+	if !(ledger.Entry{Sequence: p.Snapshot.SequenceNumber}).PredatesAlter(current.Properties) {
+		return staged
+	}
+	fields := staged.Fields()
+	for i, field := range fields {
+		present, kept := current.Layout.Schema.FindFieldByID(field.ID)
+		if _, taken := staged.FindFieldByName(present.Name); kept && !taken {
+			fields[i].Name = present.Name
+		}
+	}
+	return iceberg.NewSchemaWithIdentifiers(staged.ID, staged.IdentifierFieldIDs, fields...)
 }
 
 // piece returns the files of the part's own rows.
@@ -172,7 +195,7 @@ func (p part) piece(ctx context.Context, current *view.View) (piece, error) {
 	}
 	added, _, err := tree.Changes(ctx)
 	own, _ := rowset.SplitOwn(added, p.RunID)
-	staged := piece{schema: current.Schema(*p.Snapshot.SchemaID)}
+	staged := piece{schema: p.columns(current)}
 	for _, file := range own {
 		staged.files = append(staged.files, file.Data)
 	}

@@ -138,6 +138,9 @@ func (v *verifier) daysOf(entries ...ledger.Entry) ledger.DaySet {
 				v.day(date)
 			}
 		}
+		if entry.OwnsAllDays() {
+			sets[i] = ledger.DaySet{Anywhere: true}
+		}
 	}
 	return union(sets)
 }

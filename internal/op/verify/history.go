@@ -114,6 +114,9 @@ func (v *verifier) loadedDays(ctx context.Context, entry ledger.Entry) (ledger.D
 	if known {
 		return days, nil
 	}
+	if entry.OwnsAllDays() {
+		return ledger.DaySet{Anywhere: true}, nil
+	}
 	if days = entry.DaysIn(v.view.Layout.Zone); entry.Vague() && v.view.Layout.DateField != 0 {
 		if own, err := (trace.Tracer{View: v.view, Rows: v.head}).Own(ctx, entry); err == nil {
 			days = v.head.Days(rowset.Whole(own))

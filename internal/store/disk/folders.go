@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -48,13 +49,15 @@ func (f *folders) make(folder string) error {
 	return err
 }
 
-// remove deletes a file, and then the folders that this store made and that are now empty.
+// remove deletes a file, and then the folders that are now empty, if this store made them or they are a partition's.
+// The name of those holds a value of the rows.
 func (f *folders) remove(path string) error {
 	if err := syscall.Unlink(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return &fs.PathError{Op: "remove", Path: path, Err: err}
 	}
 	for folder := filepath.Dir(path); ; folder = filepath.Dir(folder) {
-		if _, ours := f.made.Load(folder); !ours || syscall.Rmdir(folder) != nil {
+		_, ours := f.made.Load(folder)
+		if !ours && !strings.Contains(filepath.Base(folder), "=") || syscall.Rmdir(folder) != nil {
 			return nil
 		}
 		f.made.Delete(folder)

@@ -40,7 +40,7 @@ func TestEveryCallFailsInTurn(t *testing.T) {
 
 func TestEveryCallToARealCatalogFailsInTurn(t *testing.T) {
 	counts := newTally(t)
-	names := sized([]string{"first-write", "rollback"}, []string{"first-write", "replace", "effects", "publish-parts", "rollback", "revert"})
+	names := sized([]string{"first-write", "rollback"}, []string{"first-write", "replace", "effects", "publish-parts", "rollback", "revert", "delete-many-keys", "alter", "rewrite"})
 	onEach(t, []string{"sqlite", "rest"}, func(t *testing.T, home testcatalog.Home) {
 		for _, each := range scenarios() {
 			if !slices.Contains(names, each.name) {
@@ -135,7 +135,7 @@ func (w sweep) try(s site, f *testsite.Fault) {
 		s.Fatalf("the retry reported %v, want %v", second, want)
 	}
 	w.wantEnd(s, "the retry")
-	if w.name != "compact" || second.outcome() == committed { // With nothing to compact there is no snapshot to name.
+	if w.name != "compact" && w.name != "rewrite" || second.outcome() == committed { // With nothing to do there is no snapshot to name.
 		w.wantOwnSnapshot(s, second)
 	}
 	h.judgeRetry(first)
@@ -153,7 +153,9 @@ func (w sweep) try(s site, f *testsite.Fault) {
 func (w sweep) judge(s site, f *testsite.Fault, said report) (landed bool) {
 	s.Helper()
 	now := s.inspect()
-	matches := func(p picture) bool { return now.exists == p.exists && now.rows == p.rows && now.history == p.history }
+	matches := func(p picture) bool {
+		return now.exists == p.exists && now.rows == p.rows && now.columns == p.columns && now.history == p.history
+	}
 	if landed = matches(w.end); !landed && !matches(w.start) && (!w.byDay || !w.eachDayIsWhole(now)) {
 		s.Fatalf("the table is neither as before nor as after:\nbefore %+v\nnow    %+v\nafter  %+v", w.start, now, w.end)
 	}

@@ -24,6 +24,8 @@ import (
 type picture struct {
 	exists bool
 	rows   string
+	// columns spells the schema.
+	columns string
 	// history names main's surviving snapshots by their action and run, sorted.
 	history string
 	// snapshots and refs count all that the table has, on main or not.
@@ -46,7 +48,7 @@ func (s site) inspect() picture {
 		return picture{}
 	}
 	check(s.T, s.files.Check(s.Context(), state))
-	seen := picture{exists: true, rows: s.scan(state), snapshots: len(state.Metadata.Snapshots())}
+	seen := picture{exists: true, rows: s.scan(state), columns: state.Metadata.CurrentSchema().String(), snapshots: len(state.Metadata.Snapshots())}
 	var history []string
 	for _, ancestor := range testsite.Ancestors(state.Metadata) {
 		summary := ancestor.Summary.Properties

@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/onceberg/onceberg/catalog"
@@ -68,7 +69,7 @@ func scenarios() []scenario {
 		{name: "rollback-first-run", given: []verb{writeDay(1, day1)}, act: rollback(writer.RollbackOptions{RunID: dateOf(1)})},
 		{name: "revert", given: twoDays(correctDay2(), writeDay(3, day3)), act: revert("2026-01-02+calc=v2"), rows: join(day1, day2, day3)},
 		{name: "revert-a-merge", given: twoDays(mergeAs("changes", "3/eu/a/moved")), act: revert("changes"), rows: join(day1, day2)},
-	}, upkeepScenarios()...)
+	}, slices.Concat(changeScenarios(twoDays), upkeepScenarios())...)
 }
 
 func backfill(first, last int, rows string) verb {

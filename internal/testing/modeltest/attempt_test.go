@@ -56,6 +56,9 @@ func (a *attempt) run(ctx context.Context) report {
 	if said.outcome == failed && !a.fault.Struck() {
 		w.ok(fmt.Errorf("it failed with no fault in its way: %w", said.err))
 	}
+	if said.withheld > 0 {
+		w.counts["reverts that a delete kept rows out of"]++
+	}
 	a.settle(ctx, a.depth, said)
 	return said
 }
@@ -133,7 +136,8 @@ func (a *attempt) settle(ctx context.Context, depth int, said report) outcome {
 	}
 	allowed := a.endings(seen, said)
 	i := slices.IndexFunc(allowed, func(end ending) bool {
-		return (end.outcome == said.outcome || said.outcome == failed) && seen.matches(end.model)
+		return (end.outcome == said.outcome || said.outcome == failed) && seen.matches(end.model) &&
+			(!a.verb.isAlter() || slices.Equal(end.model.columns, seen.columns))
 	})
 	if i < 0 {
 		w.ok(mismatch(said, seen, allowed))
@@ -167,9 +171,13 @@ func (a *attempt) judge(m model, c command, s setting, said report) endings {
 			all = append(all, m.endsIf(!end.outcome.changes(), end.outcome)...)
 			if end.outcome == staged && s.restaged {
 				// A stage leaves main alone, so a server may take it late. Publish then judges what has changed.
-				all = append(all, m.withPart(&stagedPart{c.job, a.began}).ends(staged)...)
+				all = append(all, m.withPart(end.model.staged[c.id][c.part]).ends(staged)...)
 			}
 		}
+	}
+	if c.verb.isAlter() && (a.overtaken || a.fault.Struck()) && all[0].outcome == skipped {
+		// Nor does an alter, unless it rewrites.
+		all = append(all, m.ends(committed)...)
 	}
 	if c.verb == discard && (a.overtaken || a.fault.Struck()) {
 		// A discard leaves no snapshot by which to tell its own commit from another's.

@@ -21,7 +21,7 @@ func checkColumns(before, after model, c command) error {
 		}
 	}
 	landed := len(after.commits) > len(before.commits)
-	if !before.exists {
+	if !before.exists || c.verb.isAlter() {
 		return nil
 	}
 	own := after.columns.find(j.column)
@@ -36,7 +36,12 @@ func checkColumns(before, after model, c command) error {
 }
 
 func (m model) dayState(day int) (state writer.DayState, runID string) {
-	if c := m.last(func(c *commit) bool { return m.applied(c) && c.coversDay(day) }); c != nil {
+	retention := m.expiredBy(day)
+	loads := func(c *commit) bool {
+		named := c.outside && c.first <= day && day <= c.last
+		return m.applied(c) && (c.loadsDay(day) || named) && (retention == nil || retention.number < c.number)
+	}
+	if c := m.last(loads); c != nil {
 		return writer.DayLoaded, c.id
 	}
 	if len(onDay(m.rows(), day)) > 0 {
@@ -47,7 +52,10 @@ func (m model) dayState(day int) (state writer.DayState, runID string) {
 			return writer.DayStaged, ""
 		}
 	}
-	if c := m.last(func(c *commit) bool { return c.isRun() && !m.live.has(c) && c.coversDay(day) }); c != nil {
+	if retention != nil {
+		return writer.DayExpired, retention.id
+	}
+	if c := m.last(func(c *commit) bool { return c.isRun() && !m.live.has(c) && c.loadsDay(day) }); c != nil {
 		return writer.DayUndone, c.id
 	}
 	return writer.DayMissing, ""
@@ -55,8 +63,8 @@ func (m model) dayState(day int) (state writer.DayState, runID string) {
 
 func (p *stagedPart) stagesDay(day int) bool {
 	j := p.job
-	j.rows = p.kept()
-	return j.coversDay(day)
+	j.rows = p.stored
+	return j.loadsDay(day)
 }
 
 func checkCalendar(ctx context.Context, table *catalog.Table, m model) error {

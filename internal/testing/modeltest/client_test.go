@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,6 +21,7 @@ type report struct {
 	outcome    outcome
 	snapshotID int64
 	err        error
+	withheld   int64
 	// runs holds what a backfill said of each run, by ID.
 	runs map[string]report
 }
@@ -29,7 +31,7 @@ func reportOf(status writer.Status, snapshotID int64, err error) report {
 	if err == nil || errors.Is(err, snapshot.ErrEffect) {
 		r.outcome = outcome(status)
 	}
-	for _, kind := range []error{snapshot.ErrConflict, snapshot.ErrRejected, snapshot.ErrHeld, snapshot.ErrRefused, snapshot.ErrNotFound} {
+	for _, kind := range []error{snapshot.ErrConflict, snapshot.ErrRejected, snapshot.ErrHeld, snapshot.ErrRefused, snapshot.ErrNotFound, snapshot.ErrInvalid} {
 		if errors.Is(err, kind) {
 			r.outcome = outcome(kind.Error())
 		}
@@ -54,6 +56,14 @@ type hooks struct {
 
 // call makes one of our commands through the public API.
 func call(ctx context.Context, table *catalog.Table, c command, h hooks) report {
+	if c.verb.isAlter() {
+		result, err := writer.Alter(ctx, table, alterOptionsOf(c))
+		return reportOf(result.Status, 0, err)
+	}
+	if c.isDelete() {
+		result, err := writer.Delete(ctx, table, deleteOptionsOf(c, h))
+		return reportOf(result.Status, result.SnapshotID, err)
+	}
 	switch c.verb {
 	case write:
 		result, err := writer.Write(ctx, table, sourceOf(c, h), optionsOf(c.job, h))
@@ -92,7 +102,40 @@ func call(ctx context.Context, table *catalog.Table, c command, h hooks) report 
 }
 
 func undoReport(result writer.UndoResult, err error) report {
-	return reportOf(result.Status, result.SnapshotID, err)
+	said := reportOf(result.Status, result.SnapshotID, err)
+	said.withheld = result.Withheld
+	return said
+}
+
+func alterOptionsOf(c command) writer.AlterOptions {
+	switch c.verb {
+	case addColumn:
+		return writer.AlterOptions{Add: []writer.Column{{Name: c.column, Type: "int"}}}
+	case renameColumn:
+		return writer.AlterOptions{Rename: map[string]string{c.column: otherName(c.column)}}
+	case dropColumn:
+		return writer.AlterOptions{Drop: []string{c.column}}
+	case widenColumn:
+		return writer.AlterOptions{Types: map[string]string{c.column: "long"}}
+	}
+	return writer.AlterOptions{Types: map[string]string{c.column: "int"}, Rewrite: true}
+}
+
+func deleteOptionsOf(c command, h hooks) writer.DeleteOptions {
+	o := writer.DeleteOptions{RunID: c.id, Reapply: c.reapply, Effects: effectsOf(c.job, h), Interval: optionsOf(c.job, h).Interval}
+	switch {
+	case c.before != 0:
+		o.Before = new(dateOf(c.before))
+	case c.byValue && c.byRegion:
+		o.Where = map[string]string{"region": c.rows[0].region}
+	case c.byValue:
+		o.Where = map[string]string{"key": c.rows[0].key}
+	case c.byRegion:
+		o.Keys, o.Key = sourceOf(c, h), []string{"region"}
+	default:
+		o.Keys, o.Key = sourceOf(c, h), []string{"key"}
+	}
+	return o
 }
 
 func callBackfill(ctx context.Context, table *catalog.Table, c command, h hooks) report {
@@ -127,6 +170,16 @@ func optionsOf(j job, h hooks) writer.Options {
 	if j.mode == snapshot.Merge {
 		o.Key = []string{"key"}
 	}
+	if j.marked {
+		o.DeleteWhen = writer.Marker{Column: "op", Value: "D"}
+	}
+	if j.sequenced {
+		o.SequenceBy = "value"
+	}
+	if j.keeps {
+		o.Missing = writer.MissingKeep
+	}
+	o.KeepOutside = j.outside
 	if j.region != "" {
 		o.Scope = map[string]string{"region": j.region}
 	}
@@ -150,7 +203,7 @@ func sourceOf(c command, h hooks) writer.Source {
 		if c.verb == backfill && !c.split {
 			start, _ := request.Interval.Dates(nil)
 			first = dayOf(start)
-			rows = onDay(rows, first)
+			rows = c.ofDay(first)
 		}
 		if first == c.first {
 			h.reading()
@@ -159,10 +212,30 @@ func sourceOf(c command, h hooks) writer.Source {
 		if c.column != "" && len(rows) > 0 {
 			extra = columns{{unbound, c.column, c.wide}}
 		}
-		batch := batchOf(rows, extra)
+		plain := batchOf(rows, extra)
+		defer plain.Release()
+		batch := asChanges(plain, rows, c.marked, c.lacksValue())
 		defer batch.Release()
 		return array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch})
 	})
+}
+
+// asChanges returns a batch with a column that marks its deletes, or without its values.
+func asChanges(batch arrow.RecordBatch, rows []row, marked, lacksValue bool) arrow.RecordBatch {
+	fields, arrays := batch.Schema().Fields(), slices.Clone(batch.Columns())
+	if lacksValue {
+		fields = slices.Delete(fields, fixedColumns-1, fixedColumns)
+		arrays = slices.Delete(arrays, fixedColumns-1, fixedColumns)
+	}
+	if marked {
+		marks := array.NewStringBuilder(memory.DefaultAllocator)
+		for _, r := range rows {
+			marks.Append(map[bool]string{true: "D", false: "U"}[r.gone])
+		}
+		fields = append(fields, arrow.Field{Name: "op", Type: arrow.BinaryTypes.String})
+		arrays = append(arrays, marks.NewArray())
+	}
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), arrays, batch.NumRows())
 }
 
 func batchOf(rows []row, extra columns) arrow.RecordBatch {
@@ -182,7 +255,7 @@ func batchOf(rows []row, extra columns) arrow.RecordBatch {
 	for _, r := range rows {
 		builder.Field(0).(*array.Date32Builder).Append(arrow.Date32(dateOf(r.day)))
 		for i, text := range []string{r.region, r.key, r.value} {
-			builder.Field(1 + i).(*array.StringBuilder).Append(text)
+			builder.Field(1+i).(*array.StringBuilder).AppendValues([]string{text}, []bool{text != ""})
 		}
 		for i, c := range extra {
 			switch cells, value := builder.Field(fixedColumns+i), r.extra[c.id]; {

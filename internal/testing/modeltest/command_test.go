@@ -28,6 +28,11 @@ type job struct {
 	effect effect
 	// backfill is the ID of the backfill that the job is a day of.
 	backfill string
+	// A merge may have marked deletes, be sequenced by value, keep the columns that it lacks, and keep outside rows.
+	marked, sequenced, keeps, outside bool
+	// A delete goes by its rows' keys, by their region, or by age.
+	byRegion, byValue bool
+	before            int
 }
 
 type effect string
@@ -37,10 +42,18 @@ const (
 	fails effect = "false"
 )
 
-func (j job) replaces() bool { return j.mode == snapshot.Replace || j.mode == snapshot.Dynamic }
+func (j job) replaces() bool {
+	return j.mode == snapshot.Replace || j.mode == snapshot.Dynamic || j.mode == snapshot.Overwrite
+}
 
-func (j job) coversDay(day int) bool {
-	if j.first != 0 && j.mode != snapshot.Dynamic {
+// coversDay reports whether the job owns a day, and loadsDay whether status shows it there.
+func (j job) coversDay(day int) bool { return j.mode == snapshot.Overwrite || j.loadsDay(day) }
+
+func (j job) loadsDay(day int) bool {
+	if j.isDelete() {
+		return false
+	}
+	if j.first != 0 && j.mode != snapshot.Dynamic && !j.outside {
 		return j.first <= day && day <= j.last
 	}
 	return slices.ContainsFunc(j.rows, func(r row) bool { return r.day == day })
@@ -52,6 +65,9 @@ func (j job) covers(r row) bool { return j.coversDay(r.day) && j.inScope(r) }
 
 // displaces reports whether a row of the table gives way to the job's.
 func (j job) displaces(old row) bool {
+	if j.isDelete() {
+		return j.deletes(old)
+	}
 	if j.mode == snapshot.Merge {
 		return j.inScope(old) && slices.ContainsFunc(j.rows, func(r row) bool { return r.key == old.key })
 	}
@@ -62,7 +78,9 @@ func (j job) samePlace(other job) bool {
 	return j.first == other.first && j.last == other.last && j.region == other.region
 }
 
-func (j job) ownsAs(other job) bool { return j.mode == other.mode && j.samePlace(other) }
+func (j job) ownsAs(other job) bool {
+	return j.mode == other.mode && j.samePlace(other) && j.before == other.before
+}
 
 // input returns the rows that the job's source gives.
 func (j job) input() (rows []row) {
@@ -76,6 +94,9 @@ func (j job) input() (rows []row) {
 
 // kept returns the rows that the job means to write.
 func (j job) kept() []row {
+	if j.hasChanges() || j.isDelete() {
+		return j.changes()
+	}
 	if j.dedupe {
 		return distinct(j.input())
 	}
@@ -89,7 +110,7 @@ func (j job) byDay() (runs []job) {
 		run.id = j.id + "-" + dateOf(day).String()
 		run.backfill = j.id
 		run.first, run.last = day, day
-		run.rows = onDay(j.rows, day)
+		run.rows = j.ofDay(day)
 		runs = append(runs, run)
 	}
 	return runs
@@ -112,6 +133,12 @@ const (
 	expire         verb = "maintain expire"
 	orphans        verb = "maintain orphans"
 
+	addColumn     verb = "alter --add"
+	renameColumn  verb = "alter --rename"
+	dropColumn    verb = "alter --drop"
+	widenColumn   verb = "alter --type"
+	rewriteColumn verb = "alter --rewrite"
+
 	theyInsert   verb = "another-engine insert"
 	theyDelete   verb = "another-engine delete"
 	theyRollBack verb = "another-engine rollback"
@@ -123,6 +150,8 @@ const (
 )
 
 func (v verb) isUpkeep() bool { return v == compact || v == expire || v == orphans || v == theyExpire }
+
+func (v verb) isAlter() bool { return strings.HasPrefix(string(v), "alter") }
 
 func (v verb) isForeign() bool { return strings.HasPrefix(string(v), "another-engine") }
 
@@ -167,6 +196,14 @@ func (c command) kind() string {
 		return "revert --block"
 	case c.verb != write:
 		return string(c.verb)
+	case c.before != 0:
+		return "delete --before"
+	case c.isDelete():
+		return "delete"
+	case c.hasChanges() && c.stage:
+		return "write changes --stage"
+	case c.hasChanges():
+		return "write changes"
 	case c.part != 0:
 		return "write --part"
 	case c.stage:
@@ -174,7 +211,7 @@ func (c command) kind() string {
 	case c.reapply:
 		return "write --reapply"
 	case c.onConflict == writer.ConflictReplace:
-		return "overwrite " + string(c.mode)
+		return "--on-conflict " + string(c.mode)
 	}
 	return "write " + string(c.mode)
 }
@@ -190,6 +227,13 @@ func (c command) String() string {
 	add(c.first != 0, "--days %d..%d", c.first, c.last)
 	add(c.region != "", "--scope region=%s", c.region)
 	add(c.onConflict != "", "--on-conflict %s", c.onConflict)
+	add(c.marked, "--delete-when")
+	add(c.sequenced, "--sequence-by value")
+	add(c.keeps, "--missing keep")
+	add(c.outside, "--outside keep")
+	add(c.byRegion, "--key region")
+	add(c.byValue, "--where")
+	add(c.before != 0, "--before %d", c.before)
 	add(c.reapply, "--reapply")
 	add(c.dedupe, "--dedupe")
 	add(c.evolve, "--evolve")

@@ -44,7 +44,7 @@ func (w *world) asAnotherEngine(ctx context.Context, engine testsite.Engine, c c
 	default:
 		return ending{skipped, m}, nil
 	}
-	m.columns = columnsOf(fields)
+	m.columns = w.seen.asAtFirst(columnsOf(fields))
 	return ending{committed, m}, engine.SetColumns(ctx, fields)
 }
 
@@ -90,7 +90,7 @@ func (w *world) addFile(ctx context.Context, edit *testsite.Edit, rows []row) er
 	if len(rows) == 0 {
 		return nil
 	}
-	data, err := encodeRows(rows, w.model.columns)
+	data, err := encodeRows(rows, w.seen.stored)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,9 @@ func (w *world) rollBack(ctx context.Context, engine testsite.Engine, count int)
 		action := s.Summary.Properties[snapshot.KeyAction]
 		return action != "compact" && action != "mark"
 	})
-	if count >= len(changes) {
+	// The manual gives it as a limit that going back past a rewrite empties its column.
+	isRewrite := func(s *table.Snapshot) bool { return s.Summary.Properties[snapshot.KeyAction] == "alter" }
+	if count >= len(changes) || slices.ContainsFunc(changes[:count], isRewrite) {
 		return ending{refused, w.model}, nil
 	}
 	target := changes[count].SnapshotID

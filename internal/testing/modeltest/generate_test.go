@@ -46,8 +46,10 @@ func generate(random *rand.Rand, length int) (commands []command) {
 
 func (g *generator) any() command {
 	switch n := g.IntN(100); {
-	case n < 20 || len(g.jobs) == 0:
+	case n < 15 || len(g.jobs) == 0:
 		return g.write(g.newJob(g.mode()))
+	case n < 20:
+		return g.write(g.newDelete())
 	case n < 40:
 		return g.write(g.again(g.recent()))
 	case n < 44:
@@ -65,7 +67,7 @@ func (g *generator) any() command {
 	case n < 94:
 		return g.foreignRows()
 	default:
-		return g.foreignColumns(pick(g, "x", "x", "y"))
+		return g.columns(pick(g, "x", "x", "y"))
 	}
 }
 
@@ -77,8 +79,8 @@ func (g *generator) troubled(c command, depth int) command {
 		c.moment = beforeCommit
 		if (c.verb == write || c.verb == backfill) && g.oneIn(3) {
 			c.moment = whileReading
-		} else if !c.stage && c.verb != discard && c.verb != backfill && g.oneIn(2) {
-			// A stage or a discard leaves nothing by which to tell, later, that it landed.
+		} else if !c.stage && c.verb != discard && !c.verb.isAlter() && c.verb != backfill && g.oneIn(2) {
+			// A stage, a discard or an alter leaves nothing by which to tell, later, that it landed.
 			c.moment = afterCommit
 		}
 		other := g.any()
@@ -103,7 +105,8 @@ func (g *generator) fault() fault {
 }
 
 func (g *generator) mode() snapshot.Mode {
-	return pick(g, snapshot.Replace, snapshot.Replace, snapshot.Append, snapshot.Append, snapshot.Dynamic, snapshot.Merge)
+	return pick(g, snapshot.Replace, snapshot.Replace, snapshot.Append, snapshot.Append, snapshot.Dynamic,
+		snapshot.Merge, snapshot.Merge, snapshot.Overwrite)
 }
 
 func (g *generator) day() int { return pick(g, g.home, 1+g.IntN(days)) }
@@ -130,10 +133,33 @@ func (g *generator) newJob(mode snapshot.Mode) job {
 	if g.oneIn(6) {
 		j.effect = pick(g, works, fails)
 	}
+	if mode == snapshot.Merge && !g.oneIn(3) {
+		j.marked, j.sequenced, j.keeps, j.outside = !g.oneIn(3), g.oneIn(2), g.oneIn(3), g.oneIn(4)
+	}
+	if j.outside {
+		j.first = g.day()
+		j.last = j.first
+	}
 	j.rows = g.rowsFor(j)
 	if mode == snapshot.Replace && j.column == "" && g.oneIn(15) {
 		j.rows = nil
 	}
+	return j
+}
+
+func (g *generator) newDelete() job {
+	j := job{id: g.name("d"), mode: snapshot.Delete, byRegion: g.oneIn(5), byValue: g.oneIn(2)}
+	if g.oneIn(6) {
+		j.effect = pick(g, works, fails)
+	}
+	if g.oneIn(4) {
+		return job{id: j.id, mode: j.mode, effect: j.effect, before: 2 + g.IntN(days)}
+	}
+	if g.oneIn(4) {
+		j.first = g.day()
+		j.last = min(days, j.first+g.IntN(2))
+	}
+	j.rows = g.rowsFor(j)
 	return j
 }
 
@@ -144,7 +170,7 @@ func (g *generator) row() row {
 func (g *generator) rowsFor(j job) (rows []row) {
 	for range 1 + g.IntN(3) {
 		r := g.row()
-		if j.first != 0 {
+		if j.first != 0 && !j.outside {
 			r.day = pick(g, j.first, j.last)
 		}
 		if j.region != "" {
@@ -153,9 +179,14 @@ func (g *generator) rowsFor(j job) (rows []row) {
 		if j.column != "" {
 			r.extra[unbound] = pick[int8](g, 0, 1, 1, 2)
 		}
-		if j.mode != snapshot.Merge || !slices.ContainsFunc(rows, func(other row) bool { return other.key == r.key }) {
+		r.gone = j.marked && g.oneIn(3)
+		repeats := func(other row) bool { return other.key == r.key && (!j.sequenced || other.value == r.value) }
+		if j.mode != snapshot.Merge || !slices.ContainsFunc(rows, repeats) {
 			rows = append(rows, r)
 		}
+	}
+	if j.byValue {
+		return rows[:1]
 	}
 	return rows
 }
@@ -177,6 +208,9 @@ func (g *generator) again(j job) job {
 	}
 	j.onConflict = pick(g, "", "", writer.ConflictSkip, writer.ConflictReplace, writer.ConflictReplace, writer.ConflictReplace)
 	j.reapply = g.oneIn(4)
+	if j.isDelete() {
+		j.onConflict, j.dedupe = "", false
+	}
 	if j.effect != "" {
 		j.effect = pick(g, works, works, fails)
 	}
@@ -184,7 +218,7 @@ func (g *generator) again(j job) job {
 }
 
 func (g *generator) write(j job) command {
-	if j.stage {
+	if j.stage = j.stage && !j.isDelete(); j.stage {
 		j.effect = ""
 		g.waiting = append(g.waiting, j.id)
 	}
@@ -214,13 +248,20 @@ func (g *generator) backfill() command {
 		}
 	} else {
 		c = command{verb: backfill, job: g.newJob(g.mode())}
+		if c.mode == snapshot.Overwrite {
+			c.mode = snapshot.Replace
+		}
 		c.id = g.name("b")
 		c.first = 1 + g.IntN(days-1)
 		c.last = c.first + 1
-		c.split = c.column == "" && g.oneIn(2)
+		c.split = c.column == "" && !c.outside && g.oneIn(2)
 	}
 	c.rows = nil
 	for _, run := range c.byDay() {
+		if run.outside {
+			run.first = (run.first+days-2)%days + 1
+			run.last, run.outside = run.first, false
+		}
 		c.rows = append(c.rows, g.rowsFor(run)...)
 	}
 	g.jobs = append(g.jobs, c.byDay()...)
@@ -267,6 +308,9 @@ func (g *generator) foreignRows() command {
 	return c
 }
 
-func (g *generator) foreignColumns(name string) command {
-	return command{verb: pick(g, theyAdd, theyRename, theyRename, theyWiden, theyDrop, theyDrop), job: job{column: name}}
+// columns changes a column, as another engine or with alter.
+func (g *generator) columns(name string) command {
+	theirs := pick(g, theyAdd, theyRename, theyRename, theyWiden, theyDrop, theyDrop)
+	ours := pick(g, addColumn, renameColumn, renameColumn, widenColumn, dropColumn, rewriteColumn, rewriteColumn)
+	return command{verb: pick(g, theirs, ours), job: job{column: name}}
 }

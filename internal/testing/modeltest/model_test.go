@@ -24,6 +24,11 @@ type commit struct {
 	// columns are the table's after the commit, and parts are the rows of each part of a run that had them.
 	columns columns
 	parts   [][]row
+	// told is the input's rows, which changes differ from, filled is the field of its extra column, and erased the
+	// keys that it deleted.
+	told   []row
+	filled int
+	erased []string
 	// deleted is the rows that another engine deleted.
 	deleted []placed
 	// overwrote is the earlier commits of its ID, and withdrew those among them whose work it took back.
@@ -33,15 +38,24 @@ type commit struct {
 	// in and out are the rows that it brought into the table, and those that it took out.
 	in, out  []placed
 	expiries int
+	rewrites int
 }
 
 func (c *commit) bit() set { return 1 << c.number }
+
+// written returns the rows that the commit put in the table.
+func (c *commit) written() []row {
+	if c.isDelete() {
+		return nil
+	}
+	return c.rows
+}
 
 func (c *commit) isRun() bool { return c.id != "" }
 
 // replacesOn reports whether c takes the place of all that an earlier commit has on a day.
 func (c *commit) replacesOn(day int, earlier *commit) bool {
-	return c.replaces() && c.coversDay(day) && (c.region == "" || c.region == earlier.region)
+	return day < c.job.before || c.replaces() && c.coversDay(day) && (c.region == "" || c.region == earlier.region)
 }
 
 // placed is a row that remembers which commit brought it, so that equal rows are never mistaken for each other.
@@ -64,8 +78,8 @@ type model struct {
 	blocked, onceBlocked set
 	// lastByDay is the newest revert by day.
 	lastByDay dayRevert
-	// expiries counts the times that main has lost snapshots.
-	expiries int
+	// expiries counts the times that main has lost snapshots, and rewrites those that a column has been cast.
+	expiries, rewrites int
 }
 
 // stagedRun holds a whole run at 0, or its parts at 1 and 2.
@@ -75,6 +89,9 @@ type stagedPart struct {
 	job
 	// began is the model when the staging began.
 	began model
+	// stored is the rows that it staged, and landed is the model then.
+	stored []row
+	landed model
 }
 
 func (s stagedRun) parts() []*stagedPart {
@@ -105,8 +122,8 @@ func (m model) effective() set {
 
 func (m model) placed() (rows []placed) {
 	for _, c := range where(m.commits, m.effective().has) {
-		rows = slices.DeleteFunc(rows, func(p placed) bool { return c.displaces(p.row) || slices.Contains(c.deleted, p) })
-		for i, r := range c.rows {
+		rows = slices.DeleteFunc(rows, c.removes)
+		for i, r := range c.written() {
 			rows = append(rows, placed{r, c, i})
 		}
 	}
@@ -125,7 +142,7 @@ func (m model) with(c commit) model {
 	was := m.placed()
 	c.number = len(m.commits)
 	c.before = m.live
-	c.expiries = m.expiries
+	c.expiries, c.rewrites = m.expiries, m.rewrites
 	m.commits = append(slices.Clip(m.commits), &c)
 	m.live |= c.bit()
 	if c.effect != "" {
@@ -166,13 +183,17 @@ func (m model) state(c *commit) snapshot.State {
 		return snapshot.Superseded
 	}
 	later = where(later, m.effective().has)
-	for day := 1; day <= days; day++ {
+	state := snapshot.Applied
+	// An overwrite also owns the day after the last, which only another can take.
+	for day := 1; day <= days+1; day++ {
 		replaced := func(l *commit) bool { return l.replacesOn(day, c) }
 		if c.coversDay(day) && !slices.ContainsFunc(later, replaced) {
 			return snapshot.Applied
+		} else if c.coversDay(day) {
+			state = snapshot.Superseded
 		}
 	}
-	return snapshot.Superseded
+	return state
 }
 
 func (m model) applied(c *commit) bool { return c.isRun() && m.state(c) == snapshot.Applied }
@@ -181,12 +202,12 @@ func (m model) applied(c *commit) bool { return c.isRun() && m.state(c) == snaps
 func (m model) history() string {
 	var words []string
 	for _, c := range m.runs() {
-		words = append(words, spellRun(c.id, m.state(c), len(c.rows)))
+		words = append(words, spellRun(c.id, m.state(c), len(c.written())))
 	}
 	for _, id := range slices.Sorted(maps.Keys(m.staged)) {
 		rows := 0
 		for _, part := range m.staged[id].parts() {
-			rows += len(part.kept())
+			rows += len(part.stored)
 		}
 		words = append(words, spellStaged(id, rows, len(m.staged[id].parts())))
 	}
@@ -213,6 +234,7 @@ const (
 	held      outcome = "held"
 	refused   outcome = "refused"
 	notFound  outcome = "not found"
+	invalid   outcome = "invalid options"
 	// failed is any other error, and an attempt that nobody heard the end of.
 	failed outcome = "failed"
 )

@@ -6,8 +6,14 @@ import "slices"
 func (m model) cannotUndo(commits []*commit) bool {
 	for _, c := range slices.Backward(commits) {
 		table := m.placed()
-		gone := func(p placed) bool { return !slices.Contains(table, p) }
+		gone := func(p placed) bool {
+			deleted := slices.ContainsFunc(m.liveAfter(c), func(later *commit) bool { return later.isDelete() && later.deletes(p.row) })
+			return !slices.Contains(table, p) && !deleted
+		}
 		builtOn := func(later *commit) bool { return m.builtOn(later, c) }
+		if c.isDelete() && m.takenBackSince(c) || c.rewrites != m.rewrites {
+			return true
+		}
 		if c.expiries != m.expiries || slices.ContainsFunc(c.in, gone) || slices.ContainsFunc(m.liveAfter(c), builtOn) {
 			return true
 		}
@@ -18,7 +24,7 @@ func (m model) cannotUndo(commits []*commit) bool {
 
 // builtOn reports whether a later commit removed rows that c moved, or would have had they been there.
 func (m model) builtOn(later, c *commit) bool {
-	if slices.ContainsFunc(slices.Concat(c.in, c.out), func(p placed) bool { return later.displaces(p.row) }) {
+	if slices.ContainsFunc(slices.Concat(c.in, c.out), func(p placed) bool { return later.consults(p.row) }) {
 		return true
 	}
 	// An overwrite counts on the rows of the commits before it being gone.
@@ -36,7 +42,8 @@ func (m model) revert(chosen []*commit) endings {
 	for _, c := range chosen {
 		after.live &^= c.bit()
 	}
-	return append(after.ends(committed), m.endsIf(m.cannotUndo(chosen), refused)...)
+	exact := after.replaysAlike() || !m.replaysAlike()
+	return append(after.endsIf(exact, committed), m.endsIf(m.cannotUndo(chosen), refused)...)
 }
 
 // revertRuns undoes the commit of each ID that was its newest when the command began.
@@ -52,7 +59,7 @@ func (m model) revertRuns(ids []string, block bool, began model) endings {
 	if !block {
 		return all
 	}
-	if all[0].outcome == skipped { // To block what is undone already may take a commit.
+	if len(all) > 0 && all[0].outcome == skipped { // To block what is undone already may take a commit.
 		all = append(all, m.ends(committed)...)
 	}
 	for i, end := range all {
@@ -127,11 +134,14 @@ func (m model) rollback(c *commit, withLater bool) endings {
 	after := m
 	after.live = c.before
 	after.blocked = 0
-	return append(after.ends(committed), m.endsIf(c.expiries != m.expiries, refused)...)
+	return append(after.ends(committed), m.endsIf(c.expiries != m.expiries || c.rewrites != m.rewrites, refused)...)
 }
 
 // judge returns every way in which one of our commands may end, other than a backfill.
 func (m model) judge(c command, s setting) endings {
+	if c.verb.isAlter() {
+		return m.alter(c, s)
+	}
 	switch c.verb {
 	case write:
 		if c.stage {

@@ -29,8 +29,8 @@ func (m model) meant(j job, earlier columns) []row {
 // readings returns the ways in which a job may be compared with earlier commits. They differ only after a change of
 // columns or of --dedupe. Under each of them, a repeat of an undone command has the same rows.
 func (m model) readings(j job) []sameRows {
-	asThen := func(c *commit) bool { return spell(m.meant(j, c.columns)) == spell(c.rows) }
-	asNow := func(c *commit) bool { return spell(m.meant(j, nil)) == spell(c.rows) }
+	asThen := func(c *commit) bool { return spell(m.meant(j, c.columns)) == spell(c.told) }
+	asNow := func(c *commit) bool { return spell(m.meant(j, nil)) == spell(c.told) }
 	toAReader := func(c *commit) bool {
 		seen := func(rows []row) string {
 			if j.dedupe || c.dedupe {
@@ -38,7 +38,7 @@ func (m model) readings(j job) []sameRows {
 			}
 			return spell(m.columns.visible(rows))
 		}
-		return seen(m.meant(j, c.columns)) == seen(c.rows) || seen(m.meant(j, nil)) == seen(c.rows)
+		return seen(m.meant(j, c.columns)) == seen(c.told) || seen(m.meant(j, nil)) == seen(c.told)
 	}
 	// An overwrite may take the input for other rows if it fills other columns. So may the search for a twin.
 	afresh := func(c *commit) bool {
@@ -55,7 +55,17 @@ func (m model) readings(j job) []sameRows {
 		}
 		return asThen(c)
 	}
-	return []sameRows{asThen, toAReader, afresh, undoneFirst}
+	// Another ID's rows are no twin if they were changes, or if a column has been cast since.
+	ownOnly := func(c *commit) bool {
+		return asThen(c) && (c.id == j.id || !c.hasChanges() && c.rewrites == m.rewrites)
+	}
+	// A retry is read with the first run's sequence, which then counts in its deletes.
+	asSequenced := func(c *commit) bool {
+		other := j
+		other.sequenced = j.sequenced || c.sequenced && j.marked && !j.lacksValue()
+		return spell(m.meant(other, c.columns)) == spell(c.told)
+	}
+	return []sameRows{asThen, toAReader, afresh, undoneFirst, ownOnly, asSequenced}
 }
 
 // decide returns what the ledger may answer. Committed means that the job goes on to land.
@@ -93,6 +103,8 @@ func (m model) decideByID(j job, same sameRows) []outcome {
 	overwrite := j.onConflict == writer.ConflictReplace
 	switch {
 	case !j.ownsAs(current.job):
+		return []outcome{conflict}
+	case j.reapply && match != nil && j.isDelete() && !same(current):
 		return []outcome{conflict}
 	case j.reapply && match != nil:
 		return []outcome{committed}
@@ -143,13 +155,14 @@ func (m model) changedSince(began model, j job) bool {
 func (m model) land(j job, same sameRows, s setting, parts []*stagedPart) (all endings) {
 	starts := parts
 	if parts == nil {
-		starts = []*stagedPart{{j, s.began}}
+		starts = []*stagedPart{{job: j, began: s.began}}
 	}
 	for _, start := range starts {
 		if m.changedSince(start.began, j) {
 			return m.ends(conflict)
 		}
-		all = append(all, m.endsIf(j.replaces() && start.began.expiries != m.expiries, conflict)...)
+		all = append(all, m.endsIf(j.replaces() && m.cannotCompareWith(start.began), conflict)...)
+		all = append(all, m.endsIf(parts != nil && m.stagedChangesAreStale(start), conflict)...)
 	}
 	next := commit{job: j, columns: s.columns}
 	for _, part := range parts {
@@ -158,17 +171,25 @@ func (m model) land(j job, same sameRows, s setting, parts []*stagedPart) (all e
 		}
 	}
 	live, names := m.liveOf(j.id), []columns{s.columns, starts[0].began.columns}
+	if parts != nil && !starts[0].began.exists && j.column != "" {
+		names = append(names, columns{{id: fixedColumns + 1, name: j.column}})
+	}
 	withdrawals := []set{0}
 	if len(live) > 0 {
 		current := live[len(live)-1]
 		for _, c := range live {
 			next.overwrote |= c.bit()
 		}
-		if same(current) && m.intact(current) {
+		if same(current) && !j.hasChanges() && m.intact(current) {
 			// Whether the rows are its own is known from the snapshots since, as it is for taking them back.
-			return slices.Concat(all, m.ends(skipped), m.endsIf(m.cannotWithdraw(live, true), refused))
+			all = slices.Concat(all, m.ends(skipped), m.endsIf(m.cannotWithdraw(live, true), refused))
+			if current.rewrites == m.rewrites {
+				return all
+			}
 		}
-		if j.mode != snapshot.Replace {
+		// Changes that are applied again meet the table as it is.
+		onTop := j.isDelete() || same(current) && (j.hasChanges() || current.hasChanges())
+		if j.mode != snapshot.Replace && j.mode != snapshot.Overwrite && !onTop {
 			withdrawals = []set{next.overwrote}
 			all = append(all, m.endsIf(m.cannotWithdraw(live, same(current)), refused)...)
 		}
@@ -189,16 +210,59 @@ func (m model) land(j job, same sameRows, s setting, parts []*stagedPart) (all e
 			}
 			id = unnumbered
 		}
-		next.rows = bind(j.kept(), id)
+		next.told, next.filled = bind(j.kept(), id), id
 		for _, next.withdrew = range withdrawals {
-			all = append(all, m.with(next).ends(committed)...)
+			all = append(all, m.commit(next, len(live) > 0 && same(live[len(live)-1]))...)
 		}
 	}
 	return all
 }
 
+// commit adds a commit, once its changes have met the rows that are there. One that repeats may have nothing to do.
+func (m model) commit(next commit, repeats bool) (all endings) {
+	if next.isDelete() {
+		return m.with(next).ends(committed)
+	}
+	next.rows = next.told
+	if !next.hasChanges() {
+		return m.with(next).ends(committed)
+	}
+	found := m
+	found.live &^= next.withdrew
+	var ambiguous bool
+	if next.rows, next.erased, ambiguous = next.resolve(found.rows()); ambiguous {
+		return m.ends(rejected)
+	}
+	after := m.with(next)
+	if repeats && spell(next.columns.visible(after.rows())) == spell(next.columns.visible(m.rows())) {
+		return m.ends(skipped)
+	}
+	return after.ends(committed)
+}
+
+// cannotCompareWith reports whether the rows of an earlier time may no longer be read as they were.
+func (m model) cannotCompareWith(began model) bool {
+	return began.expiries != m.expiries || began.rewrites != m.rewrites
+}
+
+// stagedChangesAreStale reports whether the columns, or the rows that staged changes were made from, are others now.
+func (m model) stagedChangesAreStale(p *stagedPart) bool {
+	c := commit{job: p.job, told: p.kept()}
+	consulted := func(at model) string { return spell(m.columns.visible(where(at.rows(), c.consults))) }
+	reshaped := !slices.Equal(p.landed.columns, m.columns) || p.landed.rewrites != m.rewrites
+	// An overwrite consults the rows that taking the earlier commit back leaves.
+	moved := consulted(p.landed) != consulted(m) || m.newest(p.id) != nil && p.landed.live != m.live
+	return p.hasChanges() && (reshaped || (p.sequenced || p.keeps) && moved)
+}
+
 // intact reports whether a reapply has nothing to do. Only its own rows count for an append.
 func (m model) intact(c *commit) bool {
+	if c.isDelete() {
+		return !slices.ContainsFunc(m.rows(), c.deletes)
+	}
+	if c.hasChanges() {
+		return spell(m.columns.visible(where(m.rows(), c.consults))) == spell(m.columns.visible(c.told))
+	}
 	if c.mode == snapshot.Append {
 		return len(where(m.placed(), func(p placed) bool { return p.by == c })) == len(c.rows)
 	}
@@ -208,7 +272,7 @@ func (m model) intact(c *commit) bool {
 // cannotWithdraw reports whether there is a cause to refuse to take an ID's commits back.
 func (m model) cannotWithdraw(live []*commit, repeats bool) bool {
 	if repeats {
-		return live[0].mode == snapshot.Append && live[0].expiries != m.expiries
+		return live[0].mode == snapshot.Append && (live[0].expiries != m.expiries || live[0].rewrites != m.rewrites)
 	}
 	return m.cannotUndo(live)
 }
@@ -237,10 +301,14 @@ func (m model) stage(j job, s setting) (all endings) {
 		case end.outcome != committed:
 			all = append(all, end)
 		case s.restaged:
-			all = append(all, m.withPart(&stagedPart{j, s.began}).ends(staged)...)
+			part := &stagedPart{job: j, began: s.began, stored: j.kept(), landed: m}
+			if j.hasChanges() {
+				part.stored = end.model.newest(j.id).rows
+			}
+			all = append(all, m.withPart(part).ends(staged)...)
 		}
 	}
-	if old := was[j.part]; old != nil && !s.restaged && old.ownsAs(j) && old.reapply == j.reapply && old.onConflict == j.onConflict {
+	if old := was[j.part]; old != nil && !s.restaged && old.ownsAs(j) && old.reapply == j.reapply && old.marked == j.marked && old.onConflict == j.onConflict {
 		repeats := spell(m.meant(old.job, old.began.columns)) == spell(m.meant(j, old.began.columns))
 		goesOn := j.part != 0 || slices.ContainsFunc(m.readings(j), func(same sameRows) bool { return slices.Contains(m.decide(j, same), committed) })
 		all = append(all, m.endsIf(repeats && goesOn, staged)...)
@@ -255,7 +323,7 @@ func (m model) writePart(j job, s setting) endings {
 		if m.changedSince(s.began, j) {
 			return m.ends(conflict)
 		}
-		return append(m.ends(committed), m.endsIf(j.replaces() && s.began.expiries != m.expiries, conflict)...)
+		return append(m.ends(committed), m.endsIf(j.replaces() && m.cannotCompareWith(s.began), conflict)...)
 	}
 	switch current := live[len(live)-1]; {
 	case !j.ownsAs(current.job):
@@ -304,7 +372,8 @@ func (m model) publish(id string, effect effect, s setting) (all endings) {
 	}
 	// Staged files have every column that the table had, and one of those may be gone.
 	lost := func(p *stagedPart) bool {
-		return slices.ContainsFunc(p.began.columns, func(c column) bool { return m.columns.find(c.name).id != c.id })
+		created := !p.began.exists && p.column != "" && m.columns.find(p.column).id != fixedColumns+1
+		return created || slices.ContainsFunc(p.began.columns, func(c column) bool { return m.columns.find(c.name).id != c.id })
 	}
 	all = append(all, m.endsIf(slices.ContainsFunc(parts, lost), rejected)...)
 	return append(all, m.endsIf(m.staged[id] != was, conflict)...)

@@ -1,7 +1,9 @@
 package modeltest
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -16,10 +18,13 @@ import (
 // observation is one version of the table. Its rows are read with iceberg-go and arrow-go, and none of our code.
 type observation struct {
 	// state is nil if there is no table.
-	state   *catalogs.State
-	columns columns
-	files   []iceberg.ManifestEntry
-	rows    []row
+	state *catalogs.State
+	// columns have the IDs that they had at first, and stored those that they have now. origins leads from an ID that a
+	// rewrite gave out to the one before.
+	columns, stored columns
+	origins         map[int]int
+	files           []iceberg.ManifestEntry
+	rows            []row
 	// runs are what Runs lists as committed, oldest first, and history spells them as the model does.
 	runs    []writer.RunRecord
 	history string
@@ -59,7 +64,11 @@ func (w *world) observe(ctx context.Context, through *client) (observation, erro
 	if state.MetadataLocation == w.seen.version() {
 		return w.seen, nil
 	}
-	seen := observation{state: state, columns: columnsOf(state.Metadata.CurrentSchema().Fields())}
+	seen := observation{state: state, stored: columnsOf(state.Metadata.CurrentSchema().Fields())}
+	if seen.origins, err = originsOf(state.Metadata.Properties()); err != nil {
+		return seen, err
+	}
+	seen.columns = seen.asAtFirst(seen.stored)
 	if err := w.readRows(ctx, &seen); err != nil {
 		return seen, err
 	}
@@ -85,9 +94,35 @@ func (w *world) readRows(ctx context.Context, seen *observation) error {
 				return err
 			}
 		}
-		seen.rows = append(seen.rows, seen.columns.visible(w.decoded[location])...)
+		for _, stored := range w.decoded[location] {
+			r := withoutExtra([]row{stored})[0]
+			for i, c := range seen.stored {
+				r.extra[seen.columns[i].id] = stored.extra[c.id]
+			}
+			seen.rows = append(seen.rows, r)
+		}
 	}
 	return nil
+}
+
+func originsOf(properties map[string]string) (map[int]int, error) {
+	var rewrites []struct{ From, To int }
+	err := json.Unmarshal([]byte(cmp.Or(properties["onceberg.ledger.rewrites"], "[]")), &rewrites)
+	origins := map[int]int{}
+	for _, rewrite := range rewrites {
+		origins[rewrite.To] = rewrite.From
+	}
+	return origins, err
+}
+
+func (o observation) asAtFirst(stored columns) columns {
+	first := slices.Clone(stored)
+	for i := range first {
+		for o.origins[first[i].id] != 0 {
+			first[i].id = o.origins[first[i].id]
+		}
+	}
+	return first
 }
 
 func (o *observation) noteRuns(records []writer.RunRecord) {

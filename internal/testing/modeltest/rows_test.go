@@ -26,6 +26,8 @@ type row struct {
 	region, key, value string
 	// extra holds the integers by field ID, with 0 for null. In an input, the one extra column is at unbound.
 	extra [64]int8
+	// gone marks a delete, in an input.
+	gone bool
 }
 
 const (
@@ -36,6 +38,9 @@ const (
 
 func (r row) String() string {
 	text := fmt.Sprintf("%d/%s/%s/%s", r.day, r.region, r.key, r.value)
+	if r.gone {
+		text += "/gone"
+	}
 	for id, value := range r.extra {
 		if value != 0 && id == unbound {
 			text += fmt.Sprintf("/%d", value)

@@ -69,12 +69,13 @@ func (c command) simpler() (all []command) {
 	try(c.reapply, func(s *command) { s.reapply = false })
 	try(c.onConflict != "", func(s *command) { s.onConflict = "" })
 	try(c.region != "", func(s *command) { s.region = "" })
+	try(c.keeps, func(s *command) { s.keeps = false })
 	try(c.wide, func(s *command) { s.wide = false })
 	try(c.split, func(s *command) { s.split = false })
 	try(c.block, func(s *command) { s.block = false })
 	try(c.ahead, func(s *command) { s.ahead = false })
 	try(c.withLater, func(s *command) { s.withLater = false })
-	try(c.column != "" && !c.verb.isForeign(), func(s *command) {
+	try(c.column != "" && !c.verb.isForeign() && !c.verb.isAlter(), func(s *command) {
 		s.column, s.wide, s.evolve = "", false, false
 		s.rows = withoutExtra(c.rows)
 	})

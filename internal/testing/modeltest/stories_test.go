@@ -12,6 +12,7 @@ var stories = []func(*generator) []command{
 	undoABackfill,
 	retryAfterColumnsChange, equalRowsMeetUpkeep, overwriteOverOthers, effectRacesUndo, effectOutlivesExpiry,
 	stageAndPublish, publishParts, commitBehindTheClock, blockedRowsReturn,
+	undoAroundADelete, undoAroundADelete, undoAroundChanges, retryAfterARewrite,
 }
 
 func retryAfterColumnsChange(g *generator) []command {
@@ -23,7 +24,7 @@ func retryAfterColumnsChange(g *generator) []command {
 		story = append(story, g.undo(j.id))
 	}
 	for range pick(g, 1, 1, 2) {
-		story = append(story, g.foreignColumns(j.column))
+		story = append(story, g.columns(j.column))
 	}
 	return append(story, g.write(j))
 }
@@ -33,6 +34,9 @@ func equalRowsMeetUpkeep(g *generator) []command {
 	first := job{id: g.name("r"), mode: snapshot.Append, first: g.home, last: g.home}
 	first.rows = slices.Concat(g.rowsFor(first), g.rowsFor(first))
 	second := job{id: g.name("r"), mode: pick(g, snapshot.Replace, g.mode()), first: g.home, last: g.home, rows: first.rows[:1]}
+	if second.mode == snapshot.Overwrite {
+		second.first, second.last = 0, 0
+	}
 	third := job{id: g.name("r"), mode: snapshot.Append, first: g.home, last: g.home}
 	third.rows = g.rowsFor(third)
 	story := []command{g.write(first)}
@@ -54,7 +58,7 @@ func equalRowsMeetUpkeep(g *generator) []command {
 func overwriteOverOthers(g *generator) []command {
 	under := g.newJob(g.mode())
 	over := g.newJob(pick(g, snapshot.Dynamic, snapshot.Dynamic, snapshot.Merge, g.mode()))
-	if over.mode == snapshot.Dynamic && len(under.rows) > 0 {
+	if over.mode == snapshot.Dynamic && len(under.rows) > 0 && !under.marked {
 		over = job{id: over.id, mode: over.mode, rows: withoutExtra(under.rows)}
 	}
 	story := []command{g.write(under), g.write(over)}
@@ -123,4 +127,33 @@ func blockedRowsReturn(g *generator) []command {
 	j.id = g.name("r")
 	j.reapply = g.oneIn(5)
 	return append(story, g.write(j))
+}
+
+// undoAroundADelete has a delete follow a run that replaced rows, and then undoes them in either order.
+func undoAroundADelete(g *generator) []command {
+	under := job{id: g.name("r"), mode: snapshot.Append}
+	under.rows = slices.Concat(g.rowsFor(under), g.rowsFor(under))
+	over, deletion := g.newJob(g.mode()), g.newDelete()
+	story := []command{g.write(under), g.write(over), g.write(deletion), pick(g, g.upkeep, g.any)()}
+	first, second := over, deletion
+	if g.oneIn(3) {
+		first, second = second, first
+	}
+	return append(story, command{verb: revert, ids: []string{first.id}}, g.undo(second.id), g.write(g.again(deletion)))
+}
+
+func undoAroundChanges(g *generator) []command {
+	under, changes := g.newJob(g.mode()), g.newJob(snapshot.Merge)
+	changes.marked, changes.sequenced, changes.keeps = !g.oneIn(4), g.oneIn(2), g.oneIn(2)
+	changes.rows = g.rowsFor(changes)
+	story := []command{g.write(under), g.write(changes), pick(g, g.upkeep, g.any)()}
+	return append(story, g.undo(pick(g, under, changes).id), g.write(pick(g, changes, g.again(changes))))
+}
+
+func retryAfterARewrite(g *generator) []command {
+	j := g.newJob(g.mode())
+	j.column, j.wide, j.evolve = pick(g, "x", "y"), true, true
+	j.rows = g.rowsFor(j)
+	story := []command{g.write(j), pick(g, g.undo(j.id), g.any()), {verb: rewriteColumn, job: job{column: j.column}}}
+	return append(story, g.write(pick(g, j, g.again(j))), g.undo(j.id))
 }

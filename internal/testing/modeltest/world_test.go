@@ -111,7 +111,7 @@ func (w *world) step(ctx context.Context, c command, depth int) {
 	time.Sleep(time.Second)
 	waiting := c.meanwhile
 	switch {
-	case c.verb != write && c.verb != backfill && !w.model.exists:
+	case (c.verb != write && c.verb != backfill || c.isDelete() || c.lacksValue()) && !w.model.exists:
 	case w.plain && c.verb.isUpkeep(), len(w.model.commits) > mostCommits-16:
 	case c.verb.isForeign():
 		w.stepForeign(ctx, c, depth)
@@ -202,6 +202,7 @@ func (w *world) advance(ctx context.Context, through *client, m model, seen obse
 	metadata := seen.state.Metadata
 	w.model.exists = true
 	w.model.columns = seen.columns
+	w.model.rewrites = len(seen.origins)
 	gone := func(s *table.Snapshot) bool { return metadata.SnapshotByID(s.SnapshotID) == nil }
 	if before.state != nil && slices.ContainsFunc(testsite.Ancestors(before.state.Metadata), gone) {
 		w.model.expiries++

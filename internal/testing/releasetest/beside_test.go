@@ -34,11 +34,11 @@ func TestTheReleasedBinaryAndThisOneShareATable(t *testing.T) {
 	}
 }
 
-// The release would let blocked rows back in, so it must not write a table that has a block.
-func TestTheReleasedBinaryRefusesATableWithABlock(t *testing.T) {
+// The release would let blocked or deleted rows back in, so it must not write a table that has a newer record.
+func TestTheReleasedBinaryRefusesOnlyWhatItWouldNotHonour(t *testing.T) {
 	binaries := map[string]string{"first": must(exec.LookPath("onceberg")), "second": must(filepath.Abs(testenv.Released(t)))}
 	testscript.Run(t, testscript.Params{
-		Files: []string{"testdata/block.txtar"}, Setup: inheritEnvironment,
+		Files: []string{"testdata/block.txtar", "testdata/changes.txtar"}, Setup: inheritEnvironment,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits(binaries)},
 	})
 }
