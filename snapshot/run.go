@@ -43,6 +43,8 @@ const (
 	Staged State = "staged"
 	// External marks, in a table's history, a commit that another engine made.
 	External State = "external"
+	// Undoing marks, in a table's history, a rollback or a revert.
+	Undoing State = "undo"
 )
 
 // Run describes one result that should exist once.

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
+	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/op/run"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
@@ -56,6 +57,10 @@ type Options struct {
 	// ExpectRows and ExpectSums reject other totals. A sum is a decimal number, by column.
 	ExpectRows *int64
 	ExpectSums map[string]string
+	// MinRows rejects fewer rows. MinPercent rejects fewer than that share of the median of the last 14 runs that have
+	// the same mode and scope, and intervals as long. With no such run it passes.
+	MinRows    int64
+	MinPercent float64
 	// Evolve adds new columns and widens types in the run's commit.
 	Evolve bool
 	// Strict rejects a run that would commit with a warning.
@@ -176,6 +181,7 @@ func (o *Options) spec() run.Spec {
 		Checks: run.Checks{
 			Ignore: o.IgnoreColumns, Dedupe: o.Dedupe, Key: o.Key, ExpectRows: o.ExpectRows, ExpectSums: o.ExpectSums,
 			LatestBy: cmp.Or(o.SequenceBy, o.LatestBy), Sequenced: o.SequenceBy != "",
+			Minimum: ledger.Minimum{Rows: o.MinRows, Percent: o.MinPercent},
 		},
 		Changes: run.Changes{Marker: o.DeleteWhen.Column, Mark: o.DeleteWhen.Value, KeepOutside: o.KeepOutside},
 		Table:   o.shape(), MustExist: o.MustExist, Strict: o.Strict, Missing: string(o.Missing),

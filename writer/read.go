@@ -20,6 +20,10 @@ type ReadOptions struct {
 	// RunID reads the rows that a run wrote, whatever has become of them: those staged, or else those of its newest
 	// commit. With SnapshotID, it reads those of that commit.
 	RunID string
+	// Columns keeps only these, in this order.
+	Columns []string
+	// Where keeps the rows that have all these values, by column. A file whose partition or bounds rule them out is not read.
+	Where map[string]string
 	// Memory is the budget in bytes. The default is DefaultMemory.
 	Memory int64
 }
@@ -36,5 +40,6 @@ func Read(ctx context.Context, table *catalog.Table, options ReadOptions) (array
 	}
 	return inspect.Read(ctx, current, inspect.Rows{
 		Interval: options.Interval, SnapshotID: options.SnapshotID, RunID: options.RunID, Memory: budget.Of(options.Memory),
+		Columns: options.Columns, Where: options.Where,
 	})
 }

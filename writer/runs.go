@@ -15,7 +15,7 @@ type RunsOptions struct {
 	RunID string
 	// Interval keeps what may have added or removed rows in this time.
 	Interval snapshot.Interval
-	// States keeps the records that are in one of these states.
+	// States keeps the records that are in one of these states. By default it is all of them but snapshot.Undoing.
 	States []snapshot.State
 	// BackfillID keeps the runs that one backfill committed.
 	BackfillID string
@@ -29,8 +29,8 @@ type RunsResult struct {
 	Records []RunRecord
 }
 
-// RunRecord is one commit of a run, a staged run, or a commit of another engine. The last has no ID, and its Rows
-// and ReplacedRows are those that its summary says it added and removed.
+// RunRecord is one commit of a run, a staged run, an undo, or a commit of another engine. The last two have no ID.
+// Another engine's Rows and ReplacedRows are those that its summary says it added and removed.
 type RunRecord struct {
 	snapshot.Run
 	// Expired says that the snapshot is gone, and with it whatever only the snapshot records.
@@ -42,8 +42,9 @@ type RunRecord struct {
 	Supersedes, SupersededBy []string
 	// EffectsDone and EffectsOwed name its side effects.
 	EffectsDone, EffectsOwed []string
-	// Undo is set for an undone run.
-	Undo *Undo
+	// Undo is set for an undone run, and for an undo. Undid names the runs that an undo has taken out, newest first.
+	Undo  *Undo
+	Undid []string
 	// Branches hold a staged run: one for each part that is present, of Parts.
 	Branches []string
 	Parts    int
@@ -64,7 +65,7 @@ type Undo struct {
 // Runs returns a table's history. It reads no data file.
 func Runs(ctx context.Context, table *catalog.Table, options RunsOptions) (RunsResult, error) {
 	for _, state := range options.States {
-		if err := oneOf("--state", state, snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, snapshot.External); err != nil {
+		if err := oneOf("--state", state, snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, snapshot.External, snapshot.Undoing); err != nil {
 			return RunsResult{}, err
 		}
 	}
@@ -83,7 +84,7 @@ func Runs(ctx context.Context, table *catalog.Table, options RunsOptions) (RunsR
 	for i, r := range records {
 		result.Records[i] = RunRecord{
 			Run: r.Run, Expired: r.Expired, Revertible: r.Revertible, Supersedes: r.Supersedes, SupersededBy: r.SupersededBy,
-			EffectsDone: r.EffectsDone, EffectsOwed: r.EffectsOwed, Undo: (*Undo)(r.Undo),
+			EffectsDone: r.EffectsDone, EffectsOwed: r.EffectsOwed, Undo: (*Undo)(r.Undo), Undid: r.Undid,
 			Branches: r.Branches, Parts: r.Parts, Operation: r.Operation, Engine: r.Engine,
 		}
 	}

@@ -2,6 +2,7 @@ package writer
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -115,6 +116,8 @@ func (o *Options) validChecks() error {
 		return invalid("Add --key with the columns that identify a row.", "--latest-by needs a key")
 	case o.ExpectRows != nil && *o.ExpectRows < 0:
 		return invalid("Give a count of 0 or more.", "--expect-rows cannot be %d", *o.ExpectRows)
+	case o.MinRows < 0 || o.MinPercent < 0 || o.MinPercent > 100 || math.IsNaN(o.MinPercent):
+		return invalid("Give a count, or a share of at most 100%.", "--min-rows is out of range")
 	case budget.Of(o.Memory) < budget.Least:
 		return invalid("Give it a unit, as in --memory 64MiB.", "--memory must be at least %d MiB", budget.Least>>20)
 	}

@@ -122,6 +122,7 @@ var unreached = map[string]string{
 	"Add --date, or --start":                          "is about the command, not its input",
 	" If the column is to hold fract":                 "names another verb, and a script follows it",
 	" If it has changes to rows of":                   "a script follows it, in a merge",
+	" To leave the stored values":                     "a script follows it, in a merge",
 	"the table has %d rows of %s":                     "is no hint",
 	"Merge that key once with all":                    "a script follows it, in a merge",
 	"Fix the export, or choose another --sequence-by": "offers no new flag",

@@ -20,6 +20,7 @@ func (a *app) newCatCommand() *cobra.Command {
 or superseded. With --snapshot too, it prints an earlier commit of that run.`,
 		Example: `  onceberg cat ./lake/orders --date 2026-10-05
   onceberg cat ./lake/orders --run 2026-10-05 --format jsonl
+  onceberg cat ./lake/orders --where customer_id=42 --select order_id,amount
   onceberg cat ./lake/orders --format parquet > orders.parquet`,
 		Args: arguments(1, 1),
 	}
@@ -31,6 +32,8 @@ or superseded. With --snapshot too, it prints an earlier commit of that run.`,
 	when.add(cmd.Flags())
 	cmd.Flags().Var(snapshotID{&options.SnapshotID}, "snapshot", "the table as it was at this snapshot, with the columns it had")
 	cmd.Flags().Var(filled{&options.RunID}, "run", "the rows that the run with this `ID` wrote")
+	cmd.Flags().Var(columnList{&options.Columns}, "select", "only the columns `COL,...`")
+	cmd.Flags().Var(pairs{&options.Where}, "where", "only the rows with `COL=VALUE`")
 	cmd.Flags().Var(oneOf(&format, export.Formats...), "format", "how to print the rows")
 	a.memoryFlag(cmd)
 	a.onTable(cmd, func(ctx context.Context, table *catalog.Table, _ []string) (err error) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,6 +61,7 @@ func (r *runFlags) add(cmd *cobra.Command) {
 			"when the input lacks a column; keep lets a merge leave the stored value")
 		f.BoolVar(&o.Dedupe, "dedupe", false, "drop exact duplicate rows")
 		totalsFlags(f, &o.Key, &o.ExpectRows, &o.ExpectSums)
+		f.Var(minimum{o}, "min-rows", "reject fewer rows than `N`, or than N% of the median of the last 14 intervals")
 		f.Var(filled{&o.LatestBy}, "latest-by", "of the rows with one key, keep the greatest `COL`")
 		f.BoolVar(&o.Evolve, "evolve", false, "add new columns and widen types, in the same commit")
 		f.BoolVar(&o.Strict, "strict", false, "reject a run that would commit with a warning")
@@ -97,6 +99,24 @@ func (m marker) Set(text string) error {
 		return errors.New("give it only once")
 	}
 	*m.into = given
+	return nil
+}
+
+// minimum is the value of --min-rows.
+type minimum struct{ into *writer.Options }
+
+func (minimum) Type() string   { return "N" }
+func (minimum) String() string { return "" }
+
+func (m minimum) Set(text string) (err error) {
+	if share, isShare := strings.CutSuffix(text, "%"); isShare {
+		m.into.MinPercent, err = strconv.ParseFloat(strings.TrimSpace(share), 64)
+	} else {
+		m.into.MinRows, err = strconv.ParseInt(text, 10, 64)
+	}
+	if err != nil {
+		return errors.New("give a count such as 1000, or a share such as 50%")
+	}
 	return nil
 }
 

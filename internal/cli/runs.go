@@ -15,8 +15,9 @@ func (a *app) newRunsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "runs TABLE [RUN_ID]",
 		Short: "List the history, or show one run in full",
-		Long: `List a table's runs, newest first, with staged runs and the commits of other
-engines. Columns that do not fit are left out; --json has them all.
+		Long: `List a table's runs, newest first, with staged runs, undos and the commits of
+other engines. Columns that do not fit are left out; --json has them all, and
+has the undos if --state names them.
 
 With RUN_ID, show every commit of that run in full: what it superseded, its side
 effects, and who undid it, when and why.`,
@@ -32,7 +33,7 @@ effects, and who undid it, when and why.`,
 		limit   *int
 	)
 	when.add(cmd.Flags())
-	cmd.Flags().StringSliceVar(&states, "state", nil, "only runs in a `STATE`: applied, superseded, undone, staged, or external for other engines' commits")
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only runs in a `STATE`: applied, superseded, undone, staged, undo, or external for other engines' commits")
 	cmd.Flags().Var(filled{&options.BackfillID}, "backfill", "only the runs of the backfill with this `ID`")
 	cmd.Flags().Var(optionalCount[int]{&limit}, "limit", "only the newest N")
 	a.jsonFlag(cmd)
@@ -47,6 +48,10 @@ effects, and who undid it, when and why.`,
 		}
 		for _, state := range states {
 			options.States = append(options.States, snapshot.State(state))
+		}
+		if len(states) == 0 && !a.json && options.RunID == "" {
+			// A program that reads the JSON may take its first line for the newest run.
+			options.States = []snapshot.State{snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, snapshot.External, snapshot.Undoing}
 		}
 		history, err := writer.Runs(ctx, table, options)
 		if err != nil {
@@ -107,6 +112,7 @@ type recordLine struct {
 	UndoneWith    *string           `json:"undone_with"`
 	UndoneIn      *string           `json:"undone_in"`
 	Reason        *string           `json:"reason"`
+	Undid         []string          `json:"undid"`
 	Branches      []string          `json:"branches"`
 	Parts         int               `json:"parts"`
 	Operation     *string           `json:"operation"`
@@ -120,7 +126,7 @@ func newRecordLine(r writer.RunRecord, zone *time.Location) recordLine {
 		Expired: r.Expired, Digest: jsonText(r.Digest), SourceVersion: jsonText(r.SourceVersion), CalcVersion: jsonText(r.CalcVersion),
 		Meta: jsonMap(r.Meta), BackfillID: jsonText(r.BackfillID), Supersedes: jsonList(r.Supersedes), SupersededBy: jsonList(r.SupersededBy),
 		EffectsDone: jsonList(r.EffectsDone), EffectsOwed: jsonList(r.EffectsOwed), Branches: jsonList(r.Branches), Parts: r.Parts,
-		Operation: jsonText(r.Operation), Engine: jsonText(r.Engine), SelectedBy: jsonList(r.SelectedBy),
+		Operation: jsonText(r.Operation), Engine: jsonText(r.Engine), SelectedBy: jsonList(r.SelectedBy), Undid: jsonList(r.Undid),
 	}
 	if r.Before != nil {
 		line.Before = new(r.Before.String())

@@ -24,6 +24,10 @@ func (a *app) showRunsInFull(history writer.RunsResult) {
 		if i > 0 {
 			a.say("")
 		}
+		if r.State == snapshot.Undoing {
+			a.fact("undo", undoStory(r))
+			continue
+		}
 		a.fact("run", r.ID)
 		a.fact("state", string(r.State))
 		a.fact("mode", string(r.Mode))

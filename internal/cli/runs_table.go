@@ -116,12 +116,29 @@ func (a *app) showRunsTable(history writer.RunsResult) {
 	for i, cell := range long {
 		lines[i+1] = cell + "\n" + lines[i+1]
 	}
+	for i, r := range history.Records {
+		if r.State == snapshot.Undoing {
+			lines[i+1] += "\n" + text.Snip("  "+printable(undoStory(r)), a.width(), "...")
+		}
+	}
 	a.sayLines(lines)
+}
+
+// undoStory says who undid what, and why.
+func undoStory(r writer.RunRecord) string {
+	story := "undid " + cmp.Or(some(r.Undid), "no run")
+	if r.Undo.Actor != "" {
+		story = r.Undo.Actor + " " + story
+	}
+	if r.Undo.Reason != "" {
+		story += ": " + r.Undo.Reason
+	}
+	return story
 }
 
 func recordName(r writer.RunRecord) string {
 	switch {
-	case r.State != snapshot.External:
+	case r.State != snapshot.External && r.State != snapshot.Undoing:
 		return r.ID
 	case r.Operation == "replace":
 		return "(compaction)"
@@ -138,7 +155,7 @@ func recordState(r writer.RunRecord) string {
 
 func recordRows(r writer.RunRecord) string {
 	switch {
-	case r.Mode == snapshot.Delete && r.Expired:
+	case r.Mode == snapshot.Delete && r.Expired, r.State == snapshot.Undoing:
 		return "-"
 	case r.Mode == snapshot.Delete:
 		return number(-r.ReplacedRows)

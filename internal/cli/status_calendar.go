@@ -2,13 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/onceberg/onceberg/catalog"
-	"github.com/onceberg/onceberg/internal/batch/suggest"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -16,22 +13,24 @@ import (
 // dayMark is how the calendar shows one kind of day.
 type dayMark struct {
 	symbol, colour, meaning string
-	state                   writer.DayState
-	partial                 bool
+	fits                    func(writer.CalendarDay) bool
 }
 
+// dayMarks gives a day the first that fits.
 var dayMarks = []dayMark{
-	{"#", "32", "loaded", writer.DayLoaded, false},
-	{"+", "33", "some hours", writer.DayLoaded, true},
-	{".", red, "missing", writer.DayMissing, false},
-	{"U", red, "undone", writer.DayUndone, false},
-	{"S", "33", "staged", writer.DayStaged, false},
-	{"-", "2", "expired", writer.DayExpired, false},
-	{"E", "36", "by another engine", writer.DayExternal, false},
+	{"#", "32", "loaded", plainly(writer.DayLoaded)},
+	{"+", "33", "some hours", func(day writer.CalendarDay) bool { return day.LacksHours }},
+	{"+", "33", "some scopes", func(day writer.CalendarDay) bool { return day.Partial }},
+	{"!", "33", "unusual size", func(day writer.CalendarDay) bool { return day.Unusual }},
+	{".", red, "missing", plainly(writer.DayMissing)},
+	{"U", red, "undone", plainly(writer.DayUndone)},
+	{"S", "33", "staged", plainly(writer.DayStaged)},
+	{"-", "2", "expired", plainly(writer.DayExpired)},
+	{"E", "36", "by another engine", plainly(writer.DayExternal)},
 }
 
-func (m dayMark) fits(day writer.CalendarDay) bool {
-	return day.State == m.state && day.Partial == m.partial
+func plainly(state writer.DayState) func(writer.CalendarDay) bool {
+	return func(day writer.CalendarDay) bool { return day.State == state && !day.Partial && !day.Unusual }
 }
 
 // drawCalendar prints a month a line, under the days' numbers.
@@ -83,97 +82,19 @@ func calendarRows(days []writer.CalendarDay) string {
 	return count(rows, "row")
 }
 
-// gap is days in a row that lack a run for the same reason.
-type gap struct {
-	first, last snapshot.Date
-	state       writer.DayState
-}
-
-func gapsOf(days []writer.CalendarDay) (gaps []gap) {
-	for _, day := range days {
-		if day.State != writer.DayMissing && day.State != writer.DayUndone && !day.Partial {
-			continue
-		}
-		if n := len(gaps) - 1; n >= 0 && gaps[n].last+1 == day.Date && gaps[n].state == day.State {
-			gaps[n].last = day.Date
-		} else {
-			gaps = append(gaps, gap{day.Date, day.Date, day.State})
-		}
-	}
-	return gaps
-}
-
-// showGaps gives each gap its own command: one that spanned them would also replace the days between.
-func (a *app) showGaps(days []writer.CalendarDay, table string) {
-	const most = 12
-	gaps := gapsOf(days)
-	if len(gaps) == 0 {
-		a.say("No gaps.")
+// showUnusual lists the latest days that are far from their neighbours' size.
+func (a *app) showUnusual(days []writer.CalendarDay) {
+	const most = 8
+	unusual := slices.DeleteFunc(slices.Clone(days), func(day writer.CalendarDay) bool { return !day.Unusual || day.Partial })
+	if len(unusual) == 0 {
 		return
 	}
-	shown := gaps[:min(len(gaps), most)]
 	a.say("")
-	a.say("%s:", count(len(gaps), "gap"))
-	for _, g := range shown {
-		why := string(g.state)
-		if g.state == writer.DayLoaded {
-			why = "some hours missing"
-		}
-		a.say("  %-22s  %9s  %s", snapshot.Days(g.first, g.last+1), count(int(g.last-g.first)+1, "day"), why)
+	a.say("%s:", count(len(unusual), "unusual day"))
+	if len(unusual) > most {
+		a.say("  %s earlier: narrow the range, or use --json", number(len(unusual)-most))
 	}
-	if len(gaps) > most {
-		a.say("  and %s more: narrow the range, or use --json", number(len(gaps)-most))
+	for _, day := range unusual[max(len(unusual)-most, 0):] {
+		a.say("  %s  %s, where about %s is usual", day.Date, count(*day.Rows, "row"), number(day.UsualRows))
 	}
-	a.say("")
-	a.say("To fill them, with your own files in the place of in/{date}.csv:")
-	for _, g := range shown {
-		every := ""
-		if g.state == writer.DayLoaded {
-			every = " --every hour --on-conflict skip"
-		}
-		a.sayCommand("onceberg backfill "+table, fmt.Sprintf("--start %s --through %s%s", g.first, g.last, every), "'in/{date}.csv'")
-	}
-	if slices.ContainsFunc(shown, func(g gap) bool { return g.state == writer.DayUndone }) {
-		a.say("An undone day takes corrected rows. To bring back the same ones, add --reapply.")
-	}
-}
-
-// sayCommand prints a shell command, and continues it on another line between pieces that do not fit on one.
-func (a *app) sayCommand(pieces ...string) {
-	line := "  " + pieces[0]
-	for _, piece := range pieces[1:] {
-		if isTerminal(a.Stdout) && len(line)+len(piece)+len("  \\") > a.width() {
-			a.say("%s \\", line)
-			line = "   "
-		}
-		line += " " + piece
-	}
-	a.say("%s", line)
-}
-
-// tableWords names a table in a command that the user can paste. It leaves out passwords and properties.
-func tableWords(table *catalog.Table, home *catalog.Options) string {
-	words := suggest.Word(table.Name())
-	if home.Catalog != "" {
-		words += " --catalog " + suggest.Word(withoutSecrets(home.Catalog))
-	}
-	if home.Warehouse != "" {
-		words += " --warehouse " + suggest.Word(withoutSecrets(home.Warehouse))
-	}
-	return words
-}
-
-func withoutSecrets(address string) string {
-	if !strings.Contains(address, "://") || !strings.ContainsAny(address, "@?") {
-		return address
-	}
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return "URL"
-	}
-	parsed.RawQuery = ""
-	if parsed.User != nil {
-		parsed.User = url.User(parsed.User.Username())
-	}
-	return parsed.String()
 }

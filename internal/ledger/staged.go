@@ -27,6 +27,13 @@ type Staged struct {
 	Input      *StagedInput      `json:"input,omitempty"`
 	ExpectRows *int64            `json:"expect-rows,omitempty"`
 	ExpectSums map[string]string `json:"expect-sums,omitempty"`
+	Minimum    Minimum           `json:"min-rows,omitzero"`
+}
+
+// Minimum is the fewest rows that a run may have: a count, and a share of what is usual.
+type Minimum struct {
+	Rows    int64   `json:"rows,omitempty"`
+	Percent float64 `json:"percent,omitempty"`
 }
 
 // StagedInput says how a staged run's input differed from the table.

@@ -45,7 +45,7 @@ type Options struct {
 	Warn func(warn.Warning)
 	// Added names the input's columns that the run adds to the table. One may be a missing column under a new name.
 	Added []string
-	// Merging means that a hint may offer to keep the rows outside the interval.
+	// Merging means that a hint may offer the flags of a merge.
 	Merging bool
 	// NewTable means that the run chose the table's types, so that a hint may offer others.
 	NewTable bool

@@ -25,6 +25,9 @@ func missingColumns(targets []target, o Options) (warnings []warn.Warning) {
 		}
 		name := cell.Name(t.path)
 		advice := "Add it to the export."
+		if o.Merging && t.path == t.column.Name {
+			advice += " To leave the stored values, add --missing keep."
+		}
 		if len(o.Added) > 0 {
 			renamed, ok := suggest.Closest(t.path, o.Added)
 			if !ok {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/onceberg/onceberg/internal/batch/budget"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/region"
 	"github.com/onceberg/onceberg/internal/table/rowset"
+	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/internal/table/view"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -27,6 +27,9 @@ type Day struct {
 	Staged  string
 	Unusual bool
 	Usual   int64
+	// LacksHours and MissingScopes say why the day is partial.
+	LacksHours    bool
+	MissingScopes []map[string]string
 }
 
 // The values of Day.State, as writer.DayState has them.
@@ -40,14 +43,19 @@ const (
 )
 
 // Calendar describes each day of an interval, or with none each from the first to the last that has a run or rows.
-func Calendar(ctx context.Context, current *view.View, interval snapshot.Interval) (days []Day, err error) {
+// A scope leaves out the runs and the rows of other scopes.
+func Calendar(ctx context.Context, current *view.View, interval snapshot.Interval, scope map[string]string) (days []Day, err error) {
 	shown := ledger.DaysOf(interval, current.Layout.Zone)
 	c := &calendar{view: current, days: map[snapshot.Date]*dayFacts{}, wanted: withNeighbours(shown)}
+	if c.scope, err = region.CanonicalScope(current.Layout, scope); err != nil {
+		return nil, err
+	}
 	if err := c.addFiles(ctx); err != nil {
 		return nil, err
 	}
 	c.retentions = current.Ledger.Retentions()
 	c.addRuns()
+	c.dropExpired()
 	sizes := c.sizes()
 	if known := slices.Collect(maps.Keys(c.days)); shown.Anywhere && len(known) > 0 {
 		shown = ledger.NewDaySet(ledger.DayRange{Start: slices.Min(known), End: slices.Max(known) + 1})
@@ -59,6 +67,10 @@ func Calendar(ctx context.Context, current *view.View, interval snapshot.Interva
 		}
 		day := c.describe(date, cmp.Or(c.days[date], &dayFacts{}))
 		day.Usual, day.Unusual = sizes.usual(date)
+		if day.State == dayLoaded {
+			day.MissingScopes = c.missingScopes(date)
+			day.Partial = day.Partial || len(day.MissingScopes) > 0
+		}
 		days = append(days, day)
 	}
 	return days, nil
@@ -85,6 +97,7 @@ func (c *calendar) sizes() sizes {
 type calendar struct {
 	view   *view.View
 	wanted ledger.DaySet
+	scope  map[string]string
 	days   map[snapshot.Date]*dayFacts
 	// owners holds the days of each run's live files, by its sequence number. Those that we rewrote are under 0.
 	owners     map[int64][]ledger.DayRange
@@ -115,13 +128,24 @@ func (c *calendar) addFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	owned, err := region.Of(c.view.Layout, c.wanted.Intervals(), nil)
+	owned, err := region.Of(c.view.Layout, c.wanted.Intervals(), c.scope)
 	if err != nil {
 		return err
 	}
 	files, err := rows.Files(ctx, owned)
+	if err != nil {
+		return err
+	}
+	inScope, err := region.Of(c.view.Layout, nil, c.scope)
+	if err != nil {
+		return err
+	}
 	c.owners = map[int64][]ledger.DayRange{}
 	for _, file := range files {
+		overlap := c.overlap(file, inScope.File(file.Data, rows.Tree.Spec(file.Data)))
+		if overlap == region.None {
+			continue
+		}
 		days := rows.Days(rowset.Set{{File: file}})
 		_, oneDay := rows.DayOf(file.Data)
 		if days.Anywhere {
@@ -130,8 +154,9 @@ func (c *calendar) addFiles(ctx context.Context) error {
 		}
 		c.each(days, func(day *dayFacts) {
 			day.rows += file.Data.Count()
-			day.mayHaveRows = true
-			day.uncounted = day.uncounted || !oneDay || len(file.Deletes) > 0
+			// Where runs have written, the ledger knows their scopes better than a file's bounds do.
+			day.mayHaveRows = day.mayHaveRows || overlap == region.All || !ledger.IsKept(file.Data.FilePath())
+			day.uncounted = day.uncounted || !oneDay || len(file.Deletes) > 0 || overlap == region.Some
 		})
 		if ledger.IsKept(file.Data.FilePath()) {
 			c.owners[0] = append(c.owners[0], days.Ranges...)
@@ -139,7 +164,27 @@ func (c *calendar) addFiles(ctx context.Context) error {
 			c.owners[file.Sequence] = append(c.owners[file.Sequence], days.Ranges...)
 		}
 	}
-	return err
+	return nil
+}
+
+// overlap says how many of a file's rows are in the scope. A run's own scope can settle what the bounds leave open.
+func (c *calendar) overlap(file scan.File, byBounds region.Overlap) region.Overlap {
+	later := c.view.Ledger.After(file.Sequence - 1)
+	if byBounds != region.Some || len(later) == 0 || !ledger.IsOwn(file.Data.FilePath(), later[0].ID) {
+		return byBounds
+	}
+	switch run := later[0]; {
+	case !ledger.ScopesMeet(run.Scope, c.scope):
+		return region.None
+	case ledger.ScopeCovers(c.scope, run.Scope):
+		return region.All
+	}
+	return region.Some
+}
+
+// bears reports whether a run owns all of the scope, or only rows within it.
+func (c *calendar) bears(run ledger.Entry) bool {
+	return ledger.ScopeCovers(run.Scope, c.scope) || ledger.ScopeCovers(c.scope, run.Scope)
 }
 
 func (c *calendar) addRuns() {
@@ -147,6 +192,11 @@ func (c *calendar) addRuns() {
 	superseded := c.view.Ledger.Successors()
 	rewritten := ledger.NewDaySet(c.owners[0]...)
 	for _, entry := range c.view.Ledger.Entries() {
+		if !c.bears(entry) {
+			// The range is the table's, so that a scope which has stopped shows its gap.
+			c.each(entry.DaysIn(zone), func(*dayFacts) {})
+			continue
+		}
 		if entry.Unbounded && !entry.Undone() && superseded[entry.Sequence] == nil {
 			c.each(ledger.DaysOf(entry.Interval, zone), func(day *dayFacts) { day.applied = append(day.applied, entry) })
 		}
@@ -170,7 +220,18 @@ func (c *calendar) addRuns() {
 		}
 	}
 	for _, run := range stagedRuns(c.view) {
-		c.each(run.entry.DaysIn(zone), func(day *dayFacts) { day.staged = ledger.Summary(run.newest)[snapshot.KeyRunID] })
+		if c.bears(run.entry) {
+			c.each(run.entry.DaysIn(zone), func(day *dayFacts) { day.staged = ledger.Summary(run.newest)[snapshot.KeyRunID] })
+		}
+	}
+}
+
+// dropExpired takes from each day the runs whose rows there a delete by age has removed.
+func (c *calendar) dropExpired() {
+	for date, facts := range c.days {
+		if retention, expired := c.retentionOf(date); expired {
+			facts.applied = slices.DeleteFunc(facts.applied, func(e ledger.Entry) bool { return e.Sequence < retention.Sequence })
+		}
 	}
 }
 
@@ -180,12 +241,12 @@ func (c *calendar) describe(date snapshot.Date, facts *dayFacts) Day {
 		day.Rows = &facts.rows
 	}
 	retention, expired := c.retentionOf(date)
-	facts.applied = slices.DeleteFunc(facts.applied, func(e ledger.Entry) bool { return expired && e.Sequence < retention.Sequence })
 	switch {
 	case len(facts.applied) > 0:
 		day.State = dayLoaded
 		day.RunID = c.view.RunID(facts.applied[len(facts.applied)-1])
-		day.Partial = !covers(facts.applied, date, c.view.Layout.Zone)
+		day.LacksHours = lacksHours(facts.applied, date, c.view.Layout.Zone)
+		day.Partial = day.LacksHours
 	case facts.mayHaveRows:
 		day.State = dayExternal
 	case facts.staged != "":
@@ -206,24 +267,4 @@ func (c *calendar) retentionOf(date snapshot.Date) (ledger.Entry, bool) {
 		}
 	}
 	return ledger.Entry{}, false
-}
-
-// covers reports whether runs between them span a whole day.
-func covers(entries []ledger.Entry, day snapshot.Date, zone *time.Location) bool {
-	var parts [][2]time.Time
-	for _, entry := range entries {
-		if entry.GoesByDays() || entry.Interval.WholeDays() {
-			return true
-		}
-		start, end := entry.Interval.Times(zone)
-		parts = append(parts, [2]time.Time{start, end})
-	}
-	slices.SortFunc(parts, func(a, b [2]time.Time) int { return a[0].Compare(b[0]) })
-	reached := day.Start(zone)
-	for _, part := range parts {
-		if !part[0].After(reached) && part[1].After(reached) {
-			reached = part[1]
-		}
-	}
-	return !reached.Before((day + 1).Start(zone))
 }

@@ -31,6 +31,8 @@ type Rows struct {
 	Interval   snapshot.Interval
 	SnapshotID int64
 	RunID      string
+	Columns    []string
+	Where      map[string]string
 	Memory     budget.Budget
 }
 
@@ -44,7 +46,10 @@ func Read(ctx context.Context, current *view.View, options Rows) (array.RecordRe
 	if err := choose(ctx); err != nil {
 		return nil, err
 	}
-	return ingest.ReaderOf(column.ArrowSchema(r.shape.Schema), r.rows(ctx)), nil
+	if err := r.chooseColumns(); err != nil {
+		return nil, err
+	}
+	return ingest.ReaderOf(r.shown, r.rows(ctx)), nil
 }
 
 type reading struct {
@@ -54,6 +59,34 @@ type reading struct {
 	shape  *schema.Layout
 	within *region.Region // Nil for all rows.
 	files  []fileToRead
+	// shown is the columns that were asked for.
+	shown *arrow.Schema
+}
+
+func (r *reading) chooseColumns() error {
+	ids, err := r.shape.FieldIDs("--select", r.options.Columns)
+	fields := r.shape.Schema.Fields()
+	if len(ids) > 0 {
+		fields = nil
+	}
+	for _, id := range ids {
+		fields = append(fields, r.shape.Field(id))
+	}
+	r.shown = column.ArrowSchema(iceberg.NewSchema(0, fields...))
+	return err
+}
+
+// toRead returns the columns of a schema that are shown, or that say which rows are.
+func (r *reading) toRead(all *iceberg.Schema) *iceberg.Schema {
+	var filtering []string
+	if r.within != nil {
+		for _, id := range r.within.FieldIDs() {
+			filtering = append(filtering, r.shape.Field(id).Name)
+		}
+	}
+	return iceberg.NewSchema(all.ID, slices.DeleteFunc(all.Fields(), func(field iceberg.NestedField) bool {
+		return !r.shown.HasField(field.Name) && !slices.Contains(filtering, field.Name)
+	})...)
 }
 
 type fileToRead struct {
@@ -157,7 +190,7 @@ func schemaOf(current *view.View, s *table.Snapshot) *iceberg.Schema {
 // start opens a snapshot, and settles the columns and the region to read.
 func (r *reading) start(ctx context.Context, of *table.Snapshot, schema *iceberg.Schema) (_ *rowset.Reader, err error) {
 	r.shape = r.view.Layout.WithSchema(schema)
-	if r.within, err = region.During(r.shape, r.options.Interval); err != nil {
+	if r.within, err = region.Where(r.shape, r.options.Interval, r.options.Where); err != nil {
 		return nil, err
 	}
 	return rowset.Open(ctx, r.view, of, r.shape, r.options.Memory)
@@ -188,7 +221,7 @@ func (r *reading) rows(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 			for ; len(rest) > 0 && rest[0].reader == reader; rest = rest[1:] {
 				set = append(set, rowset.Portion{File: rest[0].File})
 			}
-			for batch, err := range reader.Read(ctx, set, reader.Layout.Schema) {
+			for batch, err := range reader.Read(ctx, set, r.toRead(reader.Layout.Schema)) {
 				if err != nil {
 					yield(nil, err)
 					return
@@ -202,10 +235,17 @@ func (r *reading) rows(ctx context.Context) iter.Seq2[arrow.RecordBatch, error] 
 }
 
 func (r *reading) yieldInside(batch arrow.RecordBatch, yield func(arrow.RecordBatch, error) bool) bool {
-	if r.within == nil || r.within.HoldsAll(batch) {
-		return yield(batch, nil)
+	if r.within != nil && !r.within.HoldsAll(batch) {
+		batch = take.Where(batch, r.within.Rows(batch))
+		defer batch.Release()
 	}
-	inside := take.Where(batch, r.within.Rows(batch))
-	defer inside.Release()
-	return inside.NumRows() == 0 || yield(inside, nil)
+	if len(r.options.Columns) > 0 {
+		columns := make([]arrow.Array, r.shown.NumFields())
+		for i := range columns {
+			columns[i] = schema.ColumnOf(batch, r.shown.Field(i).Name)
+		}
+		batch = array.NewRecordBatch(r.shown, columns, batch.NumRows())
+		defer batch.Release()
+	}
+	return batch.NumRows() == 0 || yield(batch, nil)
 }

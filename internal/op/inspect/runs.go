@@ -30,6 +30,7 @@ type Record struct {
 	Supersedes, SupersededBy []string
 	EffectsDone, EffectsOwed []string
 	Undo                     *Undo
+	Undid                    []string
 	Branches                 []string
 	Parts                    int
 	Operation, Engine        string
@@ -53,6 +54,7 @@ func Runs(ctx context.Context, current *view.View, filter Filter) ([]*Record, er
 	h := &history{view: current, filter: filter}
 	h.addCommitted()
 	h.addStaged()
+	h.addUndos()
 	err := h.addExternal(ctx)
 	slices.SortStableFunc(h.records, func(a, b *Record) int { return cmp.Compare(b.sequence, a.sequence) })
 	return h.records, err
@@ -128,11 +130,8 @@ func recordOf(current *view.View, entry ledger.Entry) *Record {
 		record.EffectsDone = slices.DeleteFunc(effects, func(name string) bool { return slices.Contains(record.EffectsOwed, name) })
 	}
 	if entry.Undone() {
-		summary := ledger.Summary(current.Snapshots[entry.UndoneBy])
-		record.Undo = &Undo{
-			SnapshotID: entry.UndoneBy, At: entry.UndoneAt,
-			Verb: summary[snapshot.KeyAction], Actor: summary[snapshot.KeyActor], Reason: summary[snapshot.KeyReason],
-		}
+		record.Undo = undoIn(current.Snapshots[entry.UndoneBy], entry.UndoneBy)
+		record.Undo.At = entry.UndoneAt
 	}
 	return record
 }

@@ -104,6 +104,9 @@ func (d *delivery) answer(result Result, err error) error {
 // offer plans the run against main's head, and notes what its commit would come to. It returns nil if the table
 // holds the run's rows already.
 func (d *delivery) offer(ctx context.Context, txn *commit.Txn, base Base, decision ledger.Decision) (*plan, error) {
+	if err := d.run.checkMinimum(base); err != nil {
+		return nil, err
+	}
 	head, err := txn.Head(ctx)
 	if err != nil {
 		return nil, err

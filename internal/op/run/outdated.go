@@ -104,7 +104,15 @@ func (s SplitShape) Conform(input *ingest.Input) (options conform.Options, err e
 			return options, err
 		}
 	}
-	options = s.shape.withPresentNames(s.spec).Conform(s.base, layout, input)
-	options.Aliases = s.shape.aliases
-	return options, nil
+	// Each run gets its rows under the input's own names, as it would from a file of its own.
+	fields := layout.Schema.Fields()
+	for name, id := range s.shape.aliases {
+		if hasColumn(input.Schema(), name) {
+			fields[slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return f.ID == id })].Name = name
+		}
+	}
+	if len(s.shape.aliases) > 0 {
+		layout = layout.WithSchema(iceberg.NewSchema(layout.Schema.ID, fields...))
+	}
+	return s.spec.Conform(s.base, layout, input), nil
 }

@@ -115,7 +115,7 @@ func (p part) spec(current *view.View, terms Terms) Spec {
 	checks := Checks{
 		Ignore: names(p.entry.Recipe.Hash.Ignored), Key: names(p.entry.Recipe.Key),
 		Dedupe: p.entry.Recipe.Dedupe, LatestBy: strings.Join(names([]int{p.entry.Recipe.LatestBy}), ""),
-		ExpectRows: cmp.Or(terms.ExpectRows, p.record.ExpectRows), ExpectSums: map[string]string{},
+		ExpectRows: cmp.Or(terms.ExpectRows, p.record.ExpectRows), ExpectSums: map[string]string{}, Minimum: p.record.Minimum,
 	}
 	if len(terms.Key) > 0 && !modeOf(p.entry.Mode).usesKey() {
 		checks.Key, checks.LatestBy = terms.Key, ""

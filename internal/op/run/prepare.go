@@ -224,6 +224,7 @@ func (p Prepared) accept(got ingest.Result, columns *arrow.Schema) (_ Prepared, 
 	p.known.Duplicates += got.Duplicates
 	p.known.Warnings = withWarnings(p.known.Warnings, p.unasked(got.Warnings)...)
 	p.entry.Rows = got.Rows
+	p.deletes = got.Deletes
 	p.entry.Deletes = got.Deletes > 0
 	p.entry.Digest = got.Digests[p.entry.Recipe.HashKey()]
 	p = p.withRows(p.entry)

@@ -23,6 +23,8 @@ type Prepared struct {
 	known   Result
 	entry   ledger.Entry
 	digests ledger.Digests
+	// deletes counts the input's rows that are deletes.
+	deletes int64
 	// compared names the undone commits, by snapshot ID, with which the input was compared under other readings.
 	compared []int64
 	pieces   []piece

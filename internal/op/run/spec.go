@@ -68,6 +68,7 @@ type Checks struct {
 	LatestBy   string
 	ExpectRows *int64
 	ExpectSums map[string]string
+	Minimum    ledger.Minimum
 	// ByValue says that the key's columns are those of --where, and Sequenced that LatestBy is --sequence-by.
 	ByValue, Sequenced bool
 }

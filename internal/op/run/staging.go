@@ -110,7 +110,7 @@ func (p Prepared) record(entry, baseline string) ledger.Staged {
 		Entry: entry, Changes: p.spec.changeFlags(), Baseline: baseline, Part: p.spec.Part, Parts: p.spec.Parts,
 		OnConflict: p.spec.OnConflict, OnEmpty: p.spec.OnEmpty, Reapply: p.spec.Reapply,
 		Input:      &ledger.StagedInput{Evolves: !p.layout.Same(p.base.Layout), Absent: p.pieces[0].absent},
-		ExpectRows: p.spec.Checks.ExpectRows, ExpectSums: p.spec.Checks.ExpectSums,
+		ExpectRows: p.spec.Checks.ExpectRows, ExpectSums: p.spec.Checks.ExpectSums, Minimum: p.spec.Checks.Minimum,
 	}
 }
 

@@ -50,10 +50,14 @@ type Region struct {
 // Of returns the rows that are in any of the intervals and have all the scope's values.
 // Nil intervals, or a zero one among them, mean all time and the rows with no date too. An empty list means no rows.
 func Of(l *schema.Layout, intervals []snapshot.Interval, scope map[string]string) (*Region, error) {
-	values, err := parseScope(l, scope)
+	values, err := parseValues(l, "--scope", scope)
 	if err != nil {
 		return nil, err
 	}
+	return newRegion(l, intervals, values)
+}
+
+func newRegion(l *schema.Layout, intervals []snapshot.Interval, values []*valueTerm) (_ *Region, err error) {
 	clauses := [][]term{nil}
 	first, last := snapshot.Date(math.MinInt32), snapshot.Date(math.MaxInt32)
 	if intervals != nil && !slices.ContainsFunc(intervals, snapshot.Interval.IsZero) {
@@ -238,4 +242,17 @@ func During(l *schema.Layout, interval snapshot.Interval) (*Region, error) {
 			WithHint("Leave out --date, --start and --through.")
 	}
 	return Of(l, []snapshot.Interval{interval}, nil)
+}
+
+// Where is During for the rows that also have some values, by column.
+func Where(l *schema.Layout, interval snapshot.Interval, values map[string]string) (*Region, error) {
+	during, err := During(l, interval)
+	if err != nil || len(values) == 0 {
+		return during, err
+	}
+	terms, err := parseValues(l, "--where", values)
+	if err != nil {
+		return nil, err
+	}
+	return newRegion(l, []snapshot.Interval{interval}, terms)
 }

@@ -20,7 +20,7 @@ import (
 // CanonicalScope returns the scope with the table's spelling of each name and one spelling of each value.
 // Run IDs are made from it, so the spellings never change.
 func CanonicalScope(l *schema.Layout, scope map[string]string) (map[string]string, error) {
-	values, err := parseScope(l, scope)
+	values, err := parseValues(l, "--scope", scope)
 	if err != nil || len(values) == 0 {
 		return nil, err
 	}
@@ -31,6 +31,8 @@ func CanonicalScope(l *schema.Layout, scope map[string]string) (map[string]strin
 	return canonical, nil
 }
 
+var roles = map[string]string{"--scope": "scope", "--where": "filter"}
+
 // valueTerm asks that a column have one value.
 type valueTerm struct {
 	field   iceberg.NestedField
@@ -39,26 +41,27 @@ type valueTerm struct {
 	value   scalar
 }
 
-func parseScope(l *schema.Layout, scope map[string]string) ([]*valueTerm, error) {
+// parseValues reads values by column. The flag that gave them is for the messages.
+func parseValues(l *schema.Layout, flag string, scope map[string]string) ([]*valueTerm, error) {
 	if len(scope) == 0 {
 		return nil, nil
 	}
 	var terms []*valueTerm
 	for _, name := range slices.Sorted(maps.Keys(scope)) {
-		field, err := l.Column("scope", name)
+		field, err := l.Column(flag, name)
 		if err != nil {
 			return nil, err
 		}
 		if slices.ContainsFunc(terms, func(t *valueTerm) bool { return t.field.ID == field.ID }) {
-			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--scope names the column %s twice", cell.Name(field.Name))
+			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s names the column %s twice", flag, cell.Name(field.Name))
 		}
 		literal, text, err := parseLiteral(l, scope[name], field.Type)
 		if errors.Is(err, errors.ErrUnsupported) {
-			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--scope %s: a column of type %s cannot be a scope", cell.Name(name), cell.TypeName(field.Type)).
+			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s %s: a column of type %s cannot be a %s", flag, cell.Name(name), cell.TypeName(field.Type), roles[flag]).
 				WithHint("Use a column whose values compare exactly, such as text, a whole number or a date.")
 		}
 		if err != nil {
-			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--scope %s: %s is not a value of type %s", cell.Name(name), cell.Quote(scope[name]), cell.TypeName(field.Type))
+			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s %s: %s is not a value of type %s", flag, cell.Name(name), cell.Quote(scope[name]), cell.TypeName(field.Type))
 		}
 		terms = append(terms, &valueTerm{field: *field, text: text, literal: literal, value: scalarOf(literal, field.Type)})
 	}
