@@ -90,7 +90,7 @@ func (a *altering) Apply(ctx context.Context, txn *commit.Txn) (err error) {
 	txn.RequireRef(table.MainBranch)
 	txn.Require(table.AssertCurrentSchemaID(current.Layout.Schema.ID), table.AssertDefaultSortOrderID(current.Layout.Order.OrderID()))
 	txn.SetProperty(ledger.KeyAltered, strconv.FormatInt(current.Metadata.LastSequenceNumber(), 10))
-	a.result.Properties.addTo(txn)
+	a.result.addTo(txn)
 	if a.result.Reordered {
 		setOrder(txn, a.result.Layout.Order)
 	}

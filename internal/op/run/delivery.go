@@ -85,9 +85,7 @@ func (d *delivery) recast(ctx context.Context, base Base) error {
 		rewrite.Discard(ctx, d.run.base.View.Store, d.written)
 		d.written = nil
 	}
-	if again.stagedChanges == nil {
-		d.written = append(d.written, again.files()...)
-	}
+	d.written = append(d.written, again.files()...)
 	d.run = again
 	d.result = *cmp.Or(again.answer, &again.known)
 	return nil

@@ -24,7 +24,7 @@ import (
 // flags it has now. One reading of the input cannot show that: a column that was dropped and is added again has another
 // field ID, and so another digest. The input is then kept, and also read as the undone commit read its own.
 
-// reading is one more way to take the input, for comparing it with an undone commit.
+// reading is one more way to take the input, for comparing it with an earlier commit.
 type reading struct {
 	entry  ledger.Entry
 	layout *schema.Layout
@@ -46,13 +46,18 @@ func (p Prepared) otherReadings(base Base) (readings []reading) {
 	return readings
 }
 
-// uncomparedLive returns the commits of the run's ID from before an alter that are not undone, but for the one in
-// whose shape a retry is read anyway.
+// uncomparedLive returns the commits of the run's ID that are not undone, and in whose shape it is not read anyway. A
+// run that may commit has other rows than they if it fills other columns, unless an alter is the cause.
 func (p Prepared) uncomparedLive(base Base) []ledger.Entry {
 	early := base.ledger.Foresee(p.entry, p.spec.policy())
+	if p.spec.Reapply && !p.entry.Replaces() && !p.mode().usesKey() {
+		return nil // An append finds its earlier rows by their values, which another reading would not give.
+	}
 	return slices.DeleteFunc(base.ledger.Of(p.entry.ID), func(e ledger.Entry) bool {
-		recalled := early.Verdict == ledger.Compare && early.Entry.Sequence == e.Sequence
-		return e.Undone() || recalled || !e.PredatesAlter(base.View.Properties)
+		if early.Verdict == ledger.Compare {
+			return e.Undone() || e.Sequence == early.Entry.Sequence
+		}
+		return e.Undone() || !e.PredatesAlter(base.View.Properties)
 	})
 }
 

@@ -46,6 +46,7 @@ func (p Prepared) fits(base Base) bool {
 // files, since a pipe cannot be read twice.
 func (p Prepared) recast(ctx context.Context, t *commit.Table, base Base) (Prepared, error) {
 	if p.stagedChanges != nil {
+		p.pieces = nil // The files are the branch's, and not this call's to discard.
 		if decision := p.decide(base); !decision.Commits() {
 			return p.answered(p.judge(base, decision))
 		}

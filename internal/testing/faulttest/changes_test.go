@@ -36,6 +36,7 @@ func changeScenarios(twoDays func(...verb) []verb) []scenario {
 		{name: "revert-a-delete", given: twoDays(deleteC, appendAs("more", "2/us/y/new"), compact), act: revert("gone"), rows: join(day1, day2, "2/us/y/new")},
 		{name: "revert-past-a-delete", given: twoDays(correctDay2(), deleteManyKeys()), act: revert("2026-01-02+calc=v2"), rows: withoutC},
 		{name: "expire-a-delete", given: twoDays(appendAs("more", day3), deleteC), act: expire(1), rows: join(withoutC, day3), upkeep: true},
+		{name: "expire-and-purge", given: twoDays(deleteC, appendAs("more", day3)), act: expire(2), rows: join(withoutC, day3), upkeep: true},
 		{name: "alter", given: twoDays(), act: alter(writer.AlterOptions{Add: []writer.Column{{Name: "note", Type: "string"}}}), rows: join(day1, day2), upkeep: true},
 		{name: "rewrite", given: numbers, act: alter(writer.AlterOptions{Types: map[string]string{"value": "long"}, Rewrite: true}), rows: "1/eu/a/1 1/us/b/2 2/eu/c/3"},
 	}

@@ -30,9 +30,10 @@ func (s *site) holding() (kinds []string) {
 		data := must(state.Store.Get(t.Context(), object.Location))(t)
 		kind := path.Ext(object.Location)
 		text := object.Location + string(data)
-		if kind == ".parquet" {
+		switch kind {
+		case ".parquet":
 			text += decodedParquet(t, data)
-		} else if kind == ".avro" {
+		case ".avro":
 			text += decodedAvro(t, data)
 		}
 		if strings.Contains(text, person) {

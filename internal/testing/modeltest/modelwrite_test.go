@@ -65,7 +65,12 @@ func (m model) readings(j job) []sameRows {
 		other.sequenced = j.sequenced || c.sequenced && j.marked && !j.lacksValue()
 		return spell(m.meant(other, c.columns)) == spell(c.told)
 	}
-	return []sameRows{asThen, toAReader, afresh, undoneFirst, ownOnly, asSequenced}
+	// An append's reapply does not know its rows after a rewrite.
+	uncast := func(c *commit) bool {
+		unknown := j.reapply && j.mode == snapshot.Append && m.live.has(c) && c.rewrites != m.rewrites
+		return asThen(c) && !unknown
+	}
+	return []sameRows{asThen, toAReader, afresh, undoneFirst, ownOnly, asSequenced, uncast}
 }
 
 // decide returns what the ledger may answer. Committed means that the job goes on to land.
