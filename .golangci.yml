@@ -56,6 +56,13 @@ linters:
             - pkg: github.com/onceberg/onceberg/internal/testing
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
+        postgres:
+          files: ["${base-path}/postgres/**", "!$test"]
+          deny:
+            - pkg: github.com/onceberg/onceberg/internal/testing
+            - pkg: github.com/onceberg/onceberg/cmd
+            - pkg: github.com/onceberg/onceberg/internal/cli
+            - pkg: github.com/onceberg/onceberg/internal/export
         input:
           files: ["${base-path}/internal/input/**", "!$test"]
           deny:
@@ -63,6 +70,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
         writer:
           files: ["${base-path}/writer/**", "!$test"]
           deny:
@@ -70,6 +78,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
         catalog:
           files: ["${base-path}/catalog/**", "!$test"]
@@ -78,6 +87,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
         op:
@@ -87,6 +97,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -97,6 +108,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -108,6 +120,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -120,6 +133,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -133,6 +147,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -147,6 +162,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -162,6 +178,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -178,6 +195,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$
@@ -195,6 +213,7 @@ linters:
             - pkg: github.com/onceberg/onceberg/cmd
             - pkg: github.com/onceberg/onceberg/internal/cli
             - pkg: github.com/onceberg/onceberg/internal/export
+            - pkg: github.com/onceberg/onceberg/postgres$
             - pkg: github.com/onceberg/onceberg/internal/input
             - pkg: github.com/onceberg/onceberg/writer$
             - pkg: github.com/onceberg/onceberg/catalog$

@@ -36,7 +36,7 @@ func compareWithRecord(t *testing.T, path string, facts []string) {
 
 func TestTheGoAPIOnlyGrows(t *testing.T) {
 	const module = "github.com/onceberg/onceberg/"
-	public := []string{module + "catalog", module + "snapshot", module + "writer"}
+	public := []string{module + "catalog", module + "postgres", module + "snapshot", module + "writer"}
 	compiled := strings.Fields(string(must(exec.Command("go", append([]string{"list", "-json=false", "-export", "-f", "{{.ImportPath}} {{.Export}}"}, public...)...).Output())))
 	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
 		return os.Open(compiled[slices.Index(compiled, path)+1])
