@@ -169,3 +169,53 @@ func Compact(ctx context.Context, table *catalog.Table, options CompactOptions) 
 	}
 	return result, nil
 }
+
+// MaintainOptions adjusts each step of [Maintain].
+type MaintainOptions struct {
+	Compact CompactOptions
+	Expire  ExpireOptions
+	Orphans OrphanOptions
+	// DryRun makes every step one. Each then counts what it would do to the table as it is now.
+	DryRun bool
+}
+
+// MaintainResult is what [Maintain] did. A step that failed, or was not reached, is nil.
+type MaintainResult struct {
+	// Status is Skipped if no step had anything to do, and empty if one failed.
+	Status  Status
+	Compact *CompactResult
+	Expire  *ExpireResult
+	Orphans *OrphanResult
+}
+
+// Maintain runs [Compact], [Expire] and [CleanOrphans], in that order. It stops at the first that fails, so that
+// nothing is deleted from a table that could not be read.
+func Maintain(ctx context.Context, table *catalog.Table, options MaintainOptions) (result MaintainResult, err error) {
+	if options.DryRun {
+		options.Compact.DryRun = true
+		options.Expire.DryRun = true
+		options.Orphans.DryRun = true
+	}
+	compacted, err := Compact(ctx, table, options.Compact)
+	if err != nil {
+		return result, err
+	}
+	result.Compact = &compacted
+	expired, err := Expire(ctx, table, options.Expire)
+	if err != nil {
+		return result, err
+	}
+	result.Expire = &expired
+	cleaned, err := CleanOrphans(ctx, table, options.Orphans)
+	if err != nil {
+		return result, err
+	}
+	result.Orphans = &cleaned
+	result.Status = Skipped
+	for _, status := range []Status{compacted.Status, expired.Status, cleaned.Status} {
+		if status != Skipped && result.Status != Committed {
+			result.Status = status
+		}
+	}
+	return result, nil
+}

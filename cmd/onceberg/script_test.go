@@ -40,10 +40,7 @@ func TestScripts(t *testing.T) {
 	python := startPyIceberg(t, os.Getenv("ONCEBERG_TEST_PYTHON"))
 	all := scripts(t)
 	t.Run("disk", func(t *testing.T) {
-		runScripts(t, all, python, func(env *testscript.Env) (string, testenv.S3) {
-			nowhere := testenv.S3{Endpoint: testenv.DeadEndpoint, AccessKey: testenv.AccessKey, SecretKey: testenv.SecretKey, Region: testenv.Region}
-			return filepath.Join(env.WorkDir, "lake", "table"), nowhere
-		})
+		runScripts(t, all, python, onDisk)
 	})
 	t.Run("s3", func(t *testing.T) {
 		both := slices.DeleteFunc(slices.Clone(all), func(path string) bool {
@@ -55,6 +52,11 @@ func TestScripts(t *testing.T) {
 			return bucket.URL("table"), bucket
 		})
 	})
+}
+
+func onDisk(env *testscript.Env) (string, testenv.S3) {
+	nowhere := testenv.S3{Endpoint: testenv.DeadEndpoint, AccessKey: testenv.AccessKey, SecretKey: testenv.SecretKey, Region: testenv.Region}
+	return filepath.Join(env.WorkDir, "lake", "table"), nowhere
 }
 
 // TestPyIcebergChecksTheScripts skips where the scripts' tables are read back by our own reader alone.
@@ -85,6 +87,7 @@ func runScripts(t *testing.T, files []string, python *pyIceberg, home func(*test
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "capture": capture, "jsonlines": jsonLines, "fixture": fixture, "pyiceberg": python.check,
+			"sql": runSQL, "cutafter": cutAfter,
 		},
 	})
 }

@@ -25,7 +25,8 @@ and repeated, and a day that fails does not stop the others, unless they merge.
 
 Plain files are read once and split by day. A name with {date} in it is read for
 each day. A COMMAND runs for each day, with {date}, {start} and {end} filled in,
-and then only for the days that are missing: --on-conflict defaults to skip.`,
+and then only for the days that are missing: --on-conflict defaults to skip.
+So does a --query, with $1 and $2 bound to each day's start and end.`,
 		Example: `  onceberg backfill ./orders --start 2026-01-01 --through 2026-09-30 all.parquet
   onceberg backfill ./orders --start 2026-01-01 --through 2026-01-31 \
     'in/{date}.csv'
@@ -34,6 +35,7 @@ and then only for the days that are missing: --on-conflict defaults to skip.`,
 		Args: arguments(1, -1),
 	}
 	var flags runFlags
+	var query queryFlags
 	var home *catalog.Options
 	options := writer.BackfillOptions{Every: writer.Daily}
 	report := &backfillReport{app: a}
@@ -43,6 +45,7 @@ and then only for the days that are missing: --on-conflict defaults to skip.`,
 		f.Var(filled{&options.ID}, "backfill-id", "the `ID` for revert --backfill; by default made from the range, scope and versions")
 	})
 	flags.add(cmd)
+	query.add(cmd)
 	a.memoryFlag(cmd)
 	dryRunFlag(cmd, &flags.options.DryRun)
 	a.jsonFlag(cmd)
@@ -58,12 +61,12 @@ and then only for the days that are missing: --on-conflict defaults to skip.`,
 		if cmd.Flags().Changed("jobs") && options.Jobs == 0 {
 			return usage("Give a number from 1 to 256.", "--jobs cannot be 0")
 		}
-		rows, err := a.runFeed(cmd, args, &flags, home.Properties)
+		rows, err := a.runSource(cmd, args, &flags, &query, home.Properties)
 		if err != nil {
 			return err
 		}
 		defer rows.Close()
-		if err := fitFeed(rows, &options); err != nil {
+		if err := fitSource(rows, &options); err != nil {
 			return err
 		}
 		return report.run(ctx, table, rows, options)
@@ -71,8 +74,13 @@ and then only for the days that are missing: --on-conflict defaults to skip.`,
 	return cmd
 }
 
-// fitFeed decides how a backfill reads its input.
-func fitFeed(rows *feed.Feed, options *writer.BackfillOptions) error {
+// fitSource decides how a backfill reads its input.
+func fitSource(input source, options *writer.BackfillOptions) error {
+	rows, isFeed := input.(*feed.Feed)
+	if !isFeed { // A query runs for each run, as a command does.
+		options.OnConflict = cmp.Or(options.OnConflict, writer.ConflictSkip)
+		return nil
+	}
 	rows.IsBackfill = true
 	switch {
 	case len(rows.Command) > 0:
@@ -102,7 +110,7 @@ type backfillReport struct {
 	added, removed int64
 }
 
-func (b *backfillReport) run(ctx context.Context, table *catalog.Table, rows *feed.Feed, options writer.BackfillOptions) error {
+func (b *backfillReport) run(ctx context.Context, table *catalog.Table, rows writer.Source, options writer.BackfillOptions) error {
 	unit := string(options.Every)
 	reading := options.Split
 	options.OnStart = func(id string, runs int) {

@@ -37,6 +37,8 @@ type app struct {
 	progress  progress
 	// warned is the warnings that have been printed.
 	warned []snapshot.Warning
+	// turn is set while --all is at one of its tables.
+	turn *turn
 }
 
 // Run carries out one command, and returns its exit code.

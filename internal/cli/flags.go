@@ -10,6 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/onceberg/onceberg/internal/input/pgread"
 )
 
 // jsonFlag adds --json, which sets a.json.
@@ -33,6 +35,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) == 0 || cmd.ArgsLenAtDash() == 0:
 			return usage(hint, "%s needs a table", cmd.Name())
+		case slices.ContainsFunc(beforeDash(cmd, args), pgread.IsURL): // It may hold a password, so it is not shown.
+			return usage("To read rows from it, use --from and --query. For a table that it catalogs, use --catalog.",
+				"a PostgreSQL URL is not a table or a file")
 		case len(args) < least:
 			return usage(hint, "%s needs %s", cmd.Name(), strings.Fields(cmd.Use)[len(args)+1])
 		case most >= 0 && len(args) > most:
@@ -40,6 +45,13 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+func beforeDash(cmd *cobra.Command, args []string) []string {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash]
+	}
+	return args
 }
 
 // choice is a flag's value that is one of a few words. Help and shell completion list them.
@@ -87,6 +99,18 @@ func (p pairs) Set(text string) error {
 	}
 	(*p.into)[key] = value
 	return nil
+}
+
+// namedValues is a flag's value that is a set of names, each of which may come from another place.
+type namedValues interface {
+	// has reports whether the name in NAME=VALUE has a value already.
+	has(text string) bool
+}
+
+func (p pairs) has(text string) bool {
+	name, _, _ := strings.Cut(text, "=")
+	_, ok := (*p.into)[name]
+	return ok
 }
 
 // secretPairs is pairs whose text must stay out of messages.

@@ -15,15 +15,16 @@ import (
 
 func (a *app) newMaintainCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "maintain expire|orphans|compact|repair TABLE",
+		Use:   "maintain all|expire|orphans|compact|repair TABLE",
 		Short: "Expire snapshots, delete orphans, join small files, or repair",
 		Long: `Keep a table small and quick. Only repair changes any row, and the table goes on
 remembering every run, so a retry still skips.`,
-		Example: `  onceberg maintain compact ./lake/orders
+		Example: `  onceberg maintain all ./lake/orders
+  onceberg maintain compact ./lake/orders
   onceberg maintain expire ./lake/orders --older-than 30d
   onceberg maintain orphans ./lake/orders`,
 	}
-	cmd.AddCommand(a.newExpireCommand(), a.newOrphansCommand(), a.newCompactCommand(), a.newRepairCommand())
+	cmd.AddCommand(a.newMaintainAllCommand(), a.newExpireCommand(), a.newOrphansCommand(), a.newCompactCommand(), a.newRepairCommand())
 	return cmd
 }
 

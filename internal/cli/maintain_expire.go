@@ -28,7 +28,7 @@ still skips.`,
 		keep    *int
 	)
 	cmd.Flags().Var(age{&options.OlderThan}, "older-than", "keep what is younger, such as 30d or 12h (default: the table's setting, or 30d)")
-	cmd.Flags().Var(optionalCount[int]{&keep}, "keep", "keep at least the newest N snapshots, however old (default: the table's setting, or 1)")
+	keepFlag(cmd, &keep)
 	dryRunFlag(cmd, &options.DryRun)
 	a.jsonFlag(cmd)
 	a.onTable(cmd, func(ctx context.Context, table *catalog.Table, _ []string) error {
@@ -44,18 +44,13 @@ still skips.`,
 	return cmd
 }
 
+func keepFlag(cmd *cobra.Command, keep **int) {
+	cmd.Flags().Var(optionalCount[int]{keep}, "keep", "keep at least the newest N snapshots, however old (default: the table's setting, or 1)")
+}
+
 func (a *app) showExpiry(r writer.ExpireResult) {
 	if a.json {
-		a.emit(struct {
-			Status        writer.Status `json:"status"`
-			Expired       int           `json:"expired_snapshots"`
-			Kept          int           `json:"kept_snapshots"`
-			RemovedRefs   []string      `json:"removed_refs"`
-			Final         []string      `json:"no_longer_revertible"`
-			Files         int           `json:"files"`
-			MetadataFiles int           `json:"metadata_files"`
-			Bytes         int64         `json:"bytes_freed"`
-		}{r.Status, r.Expired, r.Kept, jsonList(r.RemovedRefs), jsonList(r.Final), r.Files, r.MetadataFiles, r.Bytes})
+		a.emit(newExpiryLine(r))
 		return
 	}
 	if r.Status == writer.Skipped {
@@ -74,4 +69,19 @@ func (a *app) showExpiry(r writer.ExpireResult) {
 		}
 		a.say("%s %s no longer be undone: %s", count(len(r.Final), "run"), verb, some(r.Final))
 	}
+}
+
+type expiryLine struct {
+	Status        writer.Status `json:"status"`
+	Expired       int           `json:"expired_snapshots"`
+	Kept          int           `json:"kept_snapshots"`
+	RemovedRefs   []string      `json:"removed_refs"`
+	Final         []string      `json:"no_longer_revertible"`
+	Files         int           `json:"files"`
+	MetadataFiles int           `json:"metadata_files"`
+	Bytes         int64         `json:"bytes_freed"`
+}
+
+func newExpiryLine(r writer.ExpireResult) expiryLine {
+	return expiryLine{r.Status, r.Expired, r.Kept, jsonList(r.RemovedRefs), jsonList(r.Final), r.Files, r.MetadataFiles, r.Bytes}
 }

@@ -25,7 +25,7 @@ stay, whatever --older-than says, unless you add --no-writers.`,
 	}
 	var options writer.OrphanOptions
 	cmd.Flags().Var(age{&options.OlderThan}, "older-than", "keep younger files (default 3d)")
-	cmd.Flags().BoolVar(&options.NoWriters, "no-writers", false, "promise that nothing is writing the table, so that --older-than may be under a day")
+	noWritersFlag(cmd, &options.NoWriters)
 	dryRunFlag(cmd, &options.DryRun)
 	a.jsonFlag(cmd)
 	a.onTable(cmd, func(ctx context.Context, table *catalog.Table, _ []string) error {
@@ -38,19 +38,20 @@ stay, whatever --older-than says, unless you add --no-writers.`,
 	return cmd
 }
 
-func (a *app) showOrphans(r writer.OrphanResult) {
+func noWritersFlag(cmd *cobra.Command, noWriters *bool) {
+	cmd.Flags().BoolVar(noWriters, "no-writers", false, "promise that nothing is writing the table, so that --older-than may be under a day")
+}
+
+func (a *app) noteUnswept(r writer.OrphanResult) {
 	for _, folder := range r.Unswept {
 		a.note("%s is outside the table's folder, where other tables may have files. It was left alone.", folder)
 	}
+}
+
+func (a *app) showOrphans(r writer.OrphanResult) {
+	a.noteUnswept(r)
 	if a.json {
-		a.emit(struct {
-			Status  writer.Status `json:"status"`
-			Files   int           `json:"files"`
-			Bytes   int64         `json:"bytes_freed"`
-			Young   int           `json:"young_files"`
-			Orphans []string      `json:"orphans"`
-			Unswept []string      `json:"unswept"`
-		}{r.Status, r.Files, r.Bytes, r.Young + r.Unsure, jsonList(r.Orphans), jsonList(r.Unswept)})
+		a.emit(newOrphansLine(r))
 		return
 	}
 	if r.Status == writer.Planned {
@@ -70,4 +71,17 @@ func (a *app) showOrphans(r writer.OrphanResult) {
 		a.say("kept %s under a day old, which a write in progress may be about to commit", count(r.Unsure, "file"))
 		a.say("If nothing is writing the table, add --no-writers.")
 	}
+}
+
+type orphansLine struct {
+	Status  writer.Status `json:"status"`
+	Files   int           `json:"files"`
+	Bytes   int64         `json:"bytes_freed"`
+	Young   int           `json:"young_files"`
+	Orphans []string      `json:"orphans"`
+	Unswept []string      `json:"unswept"`
+}
+
+func newOrphansLine(r writer.OrphanResult) orphansLine {
+	return orphansLine{r.Status, r.Files, r.Bytes, r.Young + r.Unsure, jsonList(r.Orphans), jsonList(r.Unswept)}
 }

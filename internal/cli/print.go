@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -31,19 +33,35 @@ func (a *app) say(format string, args ...any) {
 	_, _ = fmt.Fprintln(a, printable(fmt.Sprintf(format, args...))) // Write keeps the error.
 }
 
-// emit prints a value as one line of JSON.
+// emit prints a value as one line of JSON. With --all, the object starts with its table's short name.
 func (a *app) emit(value any) {
-	encoder := json.NewEncoder(a)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil && a.outputErr == nil {
-		a.outputErr = err
+	line, err := jsonLine(value)
+	if err != nil {
+		a.outputErr = cmp.Or(a.outputErr, err)
+		return
 	}
+	if a.turn != nil {
+		table, _ := jsonLine(a.turn.table.Name) // A string cannot fail.
+		line = `{"table":` + strings.TrimSpace(table) + "," + strings.TrimPrefix(line, "{")
+	}
+	_, _ = io.WriteString(a, line) // Write keeps the error.
+}
+
+func jsonLine(value any) (string, error) {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return line.String(), err
 }
 
 // note tells the user something that is not a result, on standard error.
 func (a *app) note(format string, args ...any) { a.aside("note:", fmt.Sprintf(format, args...)) }
 
 func (a *app) aside(label, text string) {
+	if a.turn != nil {
+		text = a.turn.table.Name + ": " + text
+	}
 	defer a.progress.pause()()
 	_, _ = fmt.Fprintln(a.Stderr, label, printable(text)) // A lost note is no failure.
 }

@@ -1,20 +1,30 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/onceberg/onceberg/internal/input"
 	"github.com/onceberg/onceberg/internal/input/feed"
 	"github.com/onceberg/onceberg/internal/store/schemes"
+	"github.com/onceberg/onceberg/writer"
 )
+
+const inputGroup = "Reading the input, where its content does not tell"
+
+// describesInput reports whether a flag is one of inputFlags.
+func describesInput(flag *pflag.Flag) bool {
+	return slices.Contains(flag.Annotations[groupKey], inputGroup)
+}
 
 // inputFlags is the flags that say how to read an input.
 type inputFlags struct{ options input.Options }
 
 func (i *inputFlags) add(cmd *cobra.Command) {
 	o := &i.options
-	group(cmd, "Reading the input, where its content does not tell", func(f *pflag.FlagSet) {
+	group(cmd, inputGroup, func(f *pflag.FlagSet) {
 		f.StringVar(&o.Format, "format", "", "the `FORMAT`: csv, tsv, jsonl, json, parquet or arrow")
 		f.StringVar(&o.Encoding, "encoding", "", "a character set's `NAME`, such as windows-1252")
 		f.StringVar(&o.DateFormat, "date-format", "", "dmy, mdy, a `FORMAT` such as %d/%m/%y, excel, or epoch-s, -ms, -us or -ns")
@@ -43,6 +53,19 @@ func (a *app) inputOptions(flags *inputFlags, properties map[string]string) (inp
 	return o, o.Validate()
 }
 
+// source is the rows of a write or a backfill: a *feed.Feed, or a query.
+type source interface {
+	writer.Source
+	Close()
+}
+
+func (a *app) runSource(cmd *cobra.Command, args []string, r *runFlags, query *queryFlags, properties map[string]string) (source, error) {
+	if query.given() {
+		return a.querySource(cmd, query, args)
+	}
+	return a.runFeed(cmd, args, r, properties)
+}
+
 // newFeed returns the input that the arguments after TABLE name.
 func (a *app) newFeed(cmd *cobra.Command, args []string, options input.Options) (*feed.Feed, error) {
 	if dash := cmd.ArgsLenAtDash(); dash > 0 {
@@ -57,7 +80,7 @@ func (a *app) newFeed(cmd *cobra.Command, args []string, options input.Options) 
 	}
 	if len(args) == 0 {
 		if isTerminal(a.Stdin) {
-			return nil, usage("Name a file after the table, pipe the rows in, or put a command after --.", "%s has no input", cmd.Name())
+			return nil, usage("Name a file after the table, pipe the rows in, put a command after --, or add --from and --query.", "%s has no input", cmd.Name())
 		}
 		args = []string{"-"}
 	}

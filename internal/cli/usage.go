@@ -114,6 +114,12 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 }
 
 func explainValue(bad *pflag.InvalidValueError) error {
+	problem, hint := describeBadValue(bad)
+	return usage(hint, "--%s %s", bad.GetFlag().Name, problem)
+}
+
+// describeBadValue returns what to say after the flag's name, and the way out.
+func describeBadValue(bad *pflag.InvalidValueError) (problem, hint string) {
 	flag, advice := bad.GetFlag(), bad.Unwrap().Error()
 	switch flag.Value.Type() {
 	case "int", "int64":
@@ -121,9 +127,9 @@ func explainValue(bad *pflag.InvalidValueError) error {
 	case "bool":
 		advice = "give the flag alone, with no value"
 	}
-	hint := strings.ToUpper(advice[:1]) + advice[1:] + "."
+	hint = strings.ToUpper(advice[:1]) + advice[1:] + "."
 	if _, secret := flag.Value.(secretPairs); secret {
-		return usage(hint, "--%s cannot take that value", flag.Name)
+		return "cannot take that value", hint
 	}
-	return usage(hint, "--%s cannot be %.80q", flag.Name, bad.GetValue())
+	return fmt.Sprintf("cannot be %.80q", bad.GetValue()), hint
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -10,6 +11,7 @@ import (
 	"github.com/onceberg/onceberg/catalog"
 	"github.com/onceberg/onceberg/internal/input"
 	"github.com/onceberg/onceberg/internal/input/feed"
+	"github.com/onceberg/onceberg/internal/input/pgread"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -22,7 +24,8 @@ func (a *app) newVerifyCommand() *cobra.Command {
 its runs wrote. Count each day's raw rows and unique keys, and total columns.
 
 --against compares the days with the authoritative source, and shows the rows
-that are missing, extra or, with --key, changed. Any difference is exit code 4.`,
+that are missing, extra or, with --key, changed. Any difference is exit code 4.
+The source may also be a PostgreSQL query, with --from and --query.`,
 		Example: `  onceberg verify ./lake/orders
   onceberg verify ./lake/orders --date 2026-10-05 --key order_id --sum amount
   onceberg verify ./lake/orders --date 2026-10-05 --key id --against orders.csv`,
@@ -33,6 +36,8 @@ that are missing, extra or, with --key, changed. Any difference is exit code 4.`
 		when    intervalFlags
 		against []string
 		reading inputFlags
+		query   queryFlags
+		byQuery bool
 		home    *catalog.Options
 	)
 	when.add(cmd.Flags())
@@ -40,9 +45,11 @@ that are missing, extra or, with --key, changed. Any difference is exit code 4.`
 	cmd.Flags().StringSliceVar(&options.Sums, "sum", nil, "total this `COL`")
 	group(cmd, "Comparing with a source", func(f *pflag.FlagSet) {
 		f.StringArrayVar(&against, "against", nil, "a `FILE`, folder or URL of the rows that the days should have, or - for standard input")
+		f.BoolVar(&byQuery, "against-query", false, "compare with the rows of the table's query in onceberg.yaml")
 		f.StringSliceVar(&options.IgnoreColumns, "ignore-column", nil, "do not compare this `COL`")
 		f.BoolVar(&options.Dedupe, "dedupe", false, "count a row that the source repeats once")
 	})
+	query.add(cmd)
 	reading.add(cmd)
 	a.memoryFlag(cmd)
 	a.jsonFlag(cmd)
@@ -51,7 +58,19 @@ that are missing, extra or, with --key, changed. Any difference is exit code 4.`
 			return err
 		}
 		options.Memory = a.memory
-		if len(against) > 0 {
+		switch {
+		case query.given():
+			rows, err := a.querySource(cmd, &query, against)
+			if err != nil {
+				return err
+			}
+			defer rows.Close()
+			options.Against = rows
+		case byQuery:
+			return usage("Add --from and --query, or give them to the table in onceberg.yaml.", "there is no query to compare with")
+		case slices.ContainsFunc(against, pgread.IsURL): // It may hold a password, so it is not shown.
+			return usage("Use --from and --query.", "--against cannot be a PostgreSQL URL")
+		case len(against) > 0:
 			settings, err := a.inputOptions(&reading, home.Properties)
 			if err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/internal/input/feed"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -27,17 +28,21 @@ first write creates the table.
 The input is CSV, TSV, JSON, Parquet or Arrow, plain, gzip or zstd, from files,
 folders, URLs (s3://, gs://, abfss://, az://) or standard input. After --, it is
 what COMMAND prints, and {date}, {start} and {end} in its arguments stand for
-the run's interval.`,
+the run's interval. With --from, it is the rows of a PostgreSQL query.`,
 		Example: `  onceberg write ./lake/orders --date 2026-10-05 orders.csv
   onceberg write ./lake/orders --date 2026-10-05 --calc-version v2 fixed.csv
   onceberg write s3://lake/orders --date 2026-10-05 -- ./export.sh {date}
+  onceberg write ./lake/orders --date 2026-10-05 --from postgres://me@db/shop \
+    --query 'select * from orders where created_at >= $1 and created_at < $2'
   onceberg write ./lake/users --mode merge --key id --run-id batch-7 users.jsonl`,
 		Args: arguments(1, -1),
 	}
 	var flags runFlags
+	var query queryFlags
 	var result writer.Result
 	var home *catalog.Options
 	flags.add(cmd)
+	query.add(cmd)
 	group(cmd, stagingGroup, func(f *pflag.FlagSet) {
 		f.Var(part{&flags.options.Part}, "part", "stage part K of N; publish lands them as one")
 	})
@@ -50,14 +55,19 @@ the run's interval.`,
 		if err != nil {
 			return err
 		}
-		rows, err := a.runFeed(cmd, args, &flags, home.Properties)
+		if err := fillRunID(cmd, &options); err != nil {
+			return err
+		}
+		rows, err := a.runSource(cmd, args, &flags, &query, home.Properties)
 		if err != nil {
 			return err
 		}
 		defer rows.Close()
 		// Whether the interval is one day is known only with the table's zone, when the command starts.
-		if err := rows.CheckPlaceholders(!options.Interval.IsZero(), true); err != nil {
-			return err
+		if files, ok := rows.(*feed.Feed); ok {
+			if err := files.CheckPlaceholders(!options.Interval.IsZero(), true); err != nil {
+				return err
+			}
 		}
 		a.startProgress(-1, "rows")
 		options.Progress = a.progress.add
@@ -66,6 +76,19 @@ the run's interval.`,
 		return a.reportRun(table, result, err)
 	})
 	return cmd
+}
+
+// fillRunID gives a write the ID that a backfill makes from the same run-id in onceberg.yaml.
+func fillRunID(cmd *cobra.Command, options *writer.Options) error {
+	const placeholder = "{date}"
+	if !isConfigured(cmd, "run-id") || !strings.Contains(options.RunID, placeholder) {
+		return nil
+	}
+	if !options.Interval.WholeDays() {
+		return usage("Add --date, or give this run its own --run-id.", "the table's run-id has {date}, and the run has no days to put there")
+	}
+	options.RunID = strings.ReplaceAll(options.RunID, placeholder, options.Interval.String())
+	return nil
 }
 
 // part is the value of --part.
