@@ -33,6 +33,7 @@ var overrules = map[string][]string{
 	"latest-by":     {"sequence-by"},
 	"sequence-by":   {"latest-by"},
 	"stage":         {"audit"},
+	"part":          {"audit"},
 	"audit":         {"stage"},
 	"against":       {"against-query", "from", "query"},
 	"against-query": {"against"},
@@ -132,7 +133,7 @@ func (c chosenSettings) dropUnusable(namesInput bool) {
 	if verb == "delete" && !c.has("keys") {
 		c.drop("key")
 	}
-	if c.isOn("stage") {
+	if c.isOn("stage") || c.has("part") {
 		c.drop("then") // publish runs them.
 	}
 	if verb == "verify" {

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +39,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case slices.ContainsFunc(beforeDash(cmd, args), pgread.IsURL): // It may hold a password, so it is not shown.
 			return usage("To read rows from it, use --from and --query. For a table that it catalogs, use --catalog.",
 				"a PostgreSQL URL is not a table or a file")
+		case slices.ContainsFunc(beforeDash(cmd, args), passwordSetting.MatchString):
+			return usage("Give the connection's settings to --from, all in one pair of single quotes.", "an argument holds a password")
 		case len(args) < least:
 			return usage(hint, "%s needs %s", cmd.Name(), strings.Fields(cmd.Use)[len(args)+1])
 		case most >= 0 && len(args) > most:
@@ -46,6 +49,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+var passwordSetting = regexp.MustCompile(`(^|\s)password\s*=`)
 
 func beforeDash(cmd *cobra.Command, args []string) []string {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
