@@ -1,4 +1,4 @@
-"""The benchmark's suites. Start them with bench/run, which provides the binary, Python and MinIO."""
+"""The benchmark's suites. Start them with bench/run, which provides the binary, Python, MinIO and PostgreSQL."""
 
 import argparse
 import itertools
@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from arena import BUCKET, FIRST_DAY, RELEASED_COMMIT, REPOSITORY, Arena, expect_status, first_days, output_of, script
+from fromdatabase import postgres
 from hourly import hourly
 from measure import Entrant, print_standings, race
 from sortedload import sort
@@ -184,6 +185,7 @@ SUITES: dict[str, Callable[[Arena, int, int], None]] = {
         history,
         hourly,
         sort,
+        postgres,
     )
 }
 
