@@ -255,6 +255,9 @@ func hintsInSource(t *testing.T) (hints []string) {
 	namesFlag := regexp.MustCompile(`[a-z,.] --[a-z]`)
 	elsewhere := []string{"validate.go", "columnar.go", "storedmeta.go", "check.go"} // Usage errors, typed formats, and totals.
 	visit := func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Base(path) == "pgread" { // Its hints need a server, and testdata/postgres follows them.
+			return fs.SkipDir
+		}
 		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || slices.Contains(elsewhere, filepath.Base(path)) {
 			return err
 		}

@@ -39,6 +39,8 @@ type app struct {
 	warned []snapshot.Warning
 	// turn is set while --all is at one of its tables.
 	turn *turn
+	// shortWords names the table in a command that the user can paste, if onceberg.yaml gave it its flags.
+	shortWords string
 }
 
 // Run carries out one command, and returns its exit code.

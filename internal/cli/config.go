@@ -78,6 +78,13 @@ func (a *app) noteUnreadConfig(table, configPath string) {
 	}
 }
 
+func shortWords(name, configPath string) string {
+	if configPath == "" {
+		return suggest.Word(name)
+	}
+	return suggest.Word(name) + " --config " + suggest.Word(configPath)
+}
+
 // lookUpTable returns what TABLE stands for. For a short name it gives cmd the table's flags.
 func lookUpTable(cmd *cobra.Command, args []string, configPath string) (string, error) {
 	if !config.IsBareName(args[0]) {

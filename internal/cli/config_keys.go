@@ -124,8 +124,10 @@ func (c chosenSettings) drop(keys ...string) {
 func (c chosenSettings) dropUnusable(namesInput bool) {
 	verb := c.verb.Name()
 	// Only status takes an open range, or a day from the clock.
-	if verb != "status" && c.value("through") == "yesterday" {
-		c.drop("through")
+	for _, key := range intervalKeys {
+		if verb != "status" && c.value(key) == "yesterday" {
+			c.drop(key)
+		}
 	}
 	if verb != "status" && !c.has("date") && (!c.has("start") || !c.has("end") && !c.has("through")) {
 		c.drop(intervalKeys...)

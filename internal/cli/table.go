@@ -27,11 +27,15 @@ func (a *app) onTable(cmd *cobra.Command, run func(ctx context.Context, table *c
 		switch {
 		case a.turn != nil:
 			name, err = a.startTurn(cmd)
+			a.shortWords = shortWords(a.turn.table.Name, configPath)
 		case all:
 			return a.onEveryTable(cmd, configPath)
 		default:
 			a.noteUnreadConfig(args[0], configPath)
 			name, err = lookUpTable(cmd, args, configPath)
+			if name != args[0] {
+				a.shortWords = shortWords(args[0], configPath)
+			}
 			args = args[1:]
 		}
 		if err != nil {
