@@ -46,7 +46,7 @@ whether it is up to date, add --through yesterday.`,
 		}
 		calendar, err := writer.Calendar(ctx, table, options)
 		if err == nil || len(calendar.Days) > 0 {
-			a.showStatus(calendar.Days, tableWords(table, home), options.Scope)
+			a.showStatus(calendar.Days, cmp.Or(a.shortWords, tableWords(table, home)), options.Scope)
 		}
 		return err
 	})
