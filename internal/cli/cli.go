@@ -37,6 +37,10 @@ type app struct {
 	progress  progress
 	// warned is the warnings that have been printed.
 	warned []snapshot.Warning
+	// turn is set while --all is at one of its tables.
+	turn *turn
+	// shortWords names the table in a command that the user can paste, if onceberg.yaml gave it its flags.
+	shortWords string
 }
 
 // Run carries out one command, and returns its exit code.
