@@ -381,6 +381,8 @@ func (m model) publish(id string, effect effect, s setting) (all endings) {
 		return created || slices.ContainsFunc(p.began.columns, func(c column) bool { return m.columns.find(c.name).id != c.id })
 	}
 	all = append(all, m.endsIf(slices.ContainsFunc(parts, lost), rejected)...)
+	// Staged changes cannot be read again, so under other columns they are not known to be those of a commit.
+	all = append(all, m.endsIf(m.stagedChangesAreStale(parts[0]), conflict)...)
 	return append(all, m.endsIf(m.staged[id] != was, conflict)...)
 }
 
