@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from arena import BUCKET, FIRST_DAY, RELEASED_COMMIT, REPOSITORY, Arena, expect_status, first_days, output_of, script
+from deletes import delete
 from fromdatabase import postgres
 from hourly import hourly
 from measure import Entrant, print_standings, race
@@ -181,6 +182,7 @@ SUITES: dict[str, Callable[[Arena, int, int], None]] = {
         budget,
         startup,
         merge,
+        delete,
         backfill,
         history,
         hourly,

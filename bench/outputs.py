@@ -5,7 +5,7 @@ usage: outputs.py onceberg|catalog|delta|files OUTPUT INPUT [MERGED]
 
 The first word says what lists OUTPUT's files: a table's folder, the catalog of peers.py, a Delta log or nothing.
 DuckDB compares a count and a sum of row hashes. With MERGED, the rows expected are those of INPUT with that file
-merged in by order_id. The second form makes a bucket.
+merged in by order_id, or without its orders if it has no other column. The second form makes a bucket.
 """
 
 import os
@@ -65,8 +65,10 @@ def main(kind: str, output: str, source: str, merged: str = "") -> None:
     connection.register("source", open_input(source))
     expected = "source"
     if merged:
-        connection.register("merged", open_input(merged))
-        expected = "(from source anti join merged using (order_id) union all from merged)"
+        changes = open_input(merged)
+        connection.register("merged", changes)
+        added = "" if changes.schema.names == ["order_id"] else "union all from merged"
+        expected = f"(from source anti join merged using (order_id) {added})"
     # A tool may have chosen other types for text, so both sides are hashed as the input's types.
     types = connection.sql("select column_name, column_type from (describe source)").fetchall()
     row = ", ".join(f'cast("{name}" as {type_name})' for name, type_name in types)

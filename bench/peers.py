@@ -67,6 +67,11 @@ def load(job: Job) -> pa.Table:
             return pa.ipc.open_file(pa.memory_map(job.path)).read_all()
 
 
+def listed_orders(job: Job) -> str:
+    ids = ", ".join(map(str, load(job)["order_id"].to_pylist()))
+    return f"order_id in ({ids})"
+
+
 def open_catalog(job: Job) -> Any:
     import pyiceberg.io.pyarrow  # noqa: F401  It would be imported lazily, on the clock.
     from pyiceberg.catalog.sql import SqlCatalog
@@ -121,6 +126,11 @@ def pyiceberg_backfill(job: Job) -> Work:
 def pyiceberg_merge(job: Job) -> Work:
     catalog = open_catalog(job)
     return lambda: catalog.load_table(TABLE).upsert(load(job), join_cols=["order_id"])
+
+
+def pyiceberg_delete(job: Job) -> Work:
+    catalog = open_catalog(job)
+    return lambda: catalog.load_table(TABLE).delete(listed_orders(job))
 
 
 def scan(pl: Any, job: Job) -> Any:
@@ -206,6 +216,13 @@ def delta_merge(job: Job) -> Work:
     return work
 
 
+def delta_delete(job: Job) -> Work:
+    from deltalake import DeltaTable, WriterProperties
+
+    zstd = WriterProperties(compression="ZSTD", compression_level=1)
+    return lambda: DeltaTable(job.files).delete(listed_orders(job), writer_properties=zstd)
+
+
 JOBS = {
     job.__name__.replace("_", "-"): job
     for job in (
@@ -213,11 +230,13 @@ JOBS = {
         pyiceberg,
         pyiceberg_backfill,
         pyiceberg_merge,
+        pyiceberg_delete,
         polars,
         polars_iceberg,
         duckdb,
         delta,
         delta_merge,
+        delta_delete,
     )
 }
 
