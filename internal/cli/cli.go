@@ -109,6 +109,7 @@ service, or NAMESPACE.TABLE with --catalog.`,
 		a.newStatusCommand(),
 		a.newInfoCommand(),
 		a.newCatCommand(),
+		a.newDiffCommand(),
 		a.newVerifyCommand(),
 	)
 	addVerbs(root, "Keep:",

@@ -113,6 +113,9 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 	if errors.As(err, new(toldError)) || errors.Is(a.outputErr, syscall.EPIPE) {
 		return f.code
 	}
+	if f.code == exitConflict {
+		f.Hint = a.fillCommands(cmd, f.Hint)
+	}
 	if (a.json || f.code == exitUsage && asksForJSON(a.Args)) && !errors.As(err, new(inJSONError)) {
 		if line, ok := a.failureLines[cmd]; ok {
 			a.emit(line(f))

@@ -75,4 +75,13 @@ func (b Budget) Verify() Verify {
 	return Verify{SourceRows: b.over(4), TableRows: b.over(8), Totals: b.over(4), Differences: b.over(8)}
 }
 
+// Diff is the shares of comparing two states of a table. The last quarter is Rework's, for reading files.
+type Diff struct {
+	// Held is for each of the two sets of buckets that can be open at once, and Join for the bucket that is worked on.
+	Held, Join int64
+}
+
+// Diff returns the shares while rows are compared.
+func (b Budget) Diff() Diff { return Diff{Held: b.over(4), Join: b.over(4)} }
+
 func (b Budget) over(n int) int64 { return int64(b) / int64(n) }

@@ -55,9 +55,10 @@ func (p Prepared) otherRows(base Base, earlier ledger.Entry) error {
 		correction = "give it a new --run-id"
 	}
 	if later := base.ledger.SupersededBy(earlier); len(later) > 0 {
-		return err.WithHint("Run %s has superseded it since, so it cannot be overwritten. To record a correction, %s.", base.View.RunID(later[0]), correction)
+		return err.WithHint("Run %s has superseded it since, so it cannot be overwritten. To record a correction, %s.%s",
+			base.View.RunID(later[0]), correction, p.howToCompare(base, earlier))
 	}
-	return err.WithHint("%s", p.mode().conflictHint(correction))
+	return err.WithHint("%s%s", p.mode().conflictHint(correction), p.howToCompare(base, earlier))
 }
 
 // skipped returns the result of a run that an earlier commit has done.
@@ -99,7 +100,7 @@ func (p Prepared) judgePart(base Base) (Result, error) {
 	compared := len(digests) == p.spec.Parts
 	if compared && digests[p.spec.Part-1] != p.digests[published.Recipe.HashKey()].String() {
 		return Result{}, snapshot.Errorf(snapshot.ErrConflict, "run %s was published with other rows in part %d", p.known.ID, p.spec.Part).
-			WithHint("To record a correction, stage every part with a new --calc-version or --source-version.")
+			WithHint("To record a correction, stage every part with a new --calc-version or --source-version.%s", p.howToCompare(base, published))
 	}
 	return p.skipped(base, published, compared), nil
 }
