@@ -185,10 +185,11 @@ func (b *backfillReport) tell(ctx context.Context, table *catalog.Table, result 
 		return
 	}
 	b.failed = append(b.failed, result.ID)
-	if f.Hint == b.lastHint {
+	// The commands after a hint's first line differ only in the run's ID.
+	if advice, _, _ := strings.Cut(f.Hint, "\n"); advice == b.lastHint {
 		f.Hint = ""
 	} else {
-		b.lastHint = f.Hint
+		b.lastHint = advice
 	}
 	b.complain(f.Status+" "+printable(result.ID), f, false)
 }

@@ -111,6 +111,7 @@ service, or NAMESPACE.TABLE with --catalog.`,
 		a.newCatCommand(),
 		a.newDiffCommand(),
 		a.newVerifyCommand(),
+		a.newReportCommand(),
 	)
 	addVerbs(root, "Keep:",
 		a.newMaintainCommand(),

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/digest"
 )
@@ -18,36 +19,37 @@ func (c *Comparison) compareColumns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cells := c.Cells()
+	fields := c.Layout.Schema.Fields()
+	hashers := columnHashers(c.Layout.Schema)
+	var old, now []digest.Sum
 	count := func(was, is arrow.RecordBatch) error {
 		days := c.Layout.Days(is)
-		for i, field := range c.Layout.Schema.Fields() {
-			for row, differs := range cells.Differ(i, was, is) {
-				if differs {
-					c.days[days[row]].Columns[field.Name]++
+		samples := c.samplePairs(is)
+		for i, hasher := range hashers {
+			old, now = hasher.Rows(was, old), hasher.Rows(is, now)
+			for row := range now {
+				if old[row] == now[row] {
+					continue
+				}
+				c.days[days[row]].Columns[fields[i].Name]++
+				if row < len(samples) {
+					samples[row][i].Was = new(valueOf(was, i, row))
 				}
 			}
 		}
 		return nil
 	}
-	for s := range rows.spans {
-		if err := rows.eachPair(ctx, s, count); err != nil {
+	for _, day := range c.sortedDays() {
+		if err := rows.eachPair(ctx, section{changed, day.Date}, count); err != nil {
 			return err
 		}
 	}
-	return nil
+	return rows.eachPair(ctx, section{fate: moved}, count)
 }
 
-// Cells compares one column at a time, by the same hashes as whole rows. It is not safe for concurrent use.
-type Cells struct {
-	hashers []*digest.Hasher
-	was, is []digest.Sum
-}
-
-// Cells returns a comparer of batches that begin with the columns of Layout.
-func (c *Comparison) Cells() *Cells {
-	cells := &Cells{}
-	fields := c.Layout.Schema.Fields()
+// columnHashers returns a hasher for each column alone. Two rows have one hash if each of their columns has.
+func columnHashers(columns *iceberg.Schema) (hashers []*digest.Hasher) {
+	fields := columns.Fields()
 	for _, field := range fields {
 		var others []int
 		for _, other := range fields {
@@ -55,18 +57,7 @@ func (c *Comparison) Cells() *Cells {
 				others = append(others, other.ID)
 			}
 		}
-		cells.hashers = append(cells.hashers, digest.New(c.Layout.Schema, digest.Recipe{Ignored: others}))
+		hashers = append(hashers, digest.New(columns, digest.Recipe{Ignored: others}))
 	}
-	return cells
-}
-
-// Differ says of each row whether two batches of one length differ in a column.
-func (c *Cells) Differ(column int, was, is arrow.RecordBatch) []bool {
-	c.was = c.hashers[column].Rows(was, c.was)
-	c.is = c.hashers[column].Rows(is, c.is)
-	differs := make([]bool, len(c.is))
-	for row := range differs {
-		differs[row] = c.was[row] != c.is[row]
-	}
-	return differs
+	return hashers
 }

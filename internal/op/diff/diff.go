@@ -28,7 +28,9 @@ type Spec struct {
 	Since, SnapshotID int64
 	Interval          snapshot.Interval
 	Key, Sums         []string
-	Memory            budget.Budget
+	// Samples is how many rows of each kind Summarize keeps.
+	Samples int
+	Memory  budget.Budget
 }
 
 // Day is how one day differs. writer.DayDiff describes the fields.
@@ -49,6 +51,8 @@ type Comparison struct {
 	Layout *schema.Layout
 	// Notes say what a reader could otherwise mistake.
 	Notes []string
+	// Samples is filled by Summarize.
+	Samples Samples
 
 	spec      Spec
 	view      *view.View
@@ -86,6 +90,9 @@ func (c *Comparison) Summarize(ctx context.Context) (days []*Day, total Day, err
 	days = c.sortedDays()
 	total = newDay(schema.NoDay)
 	if err := c.compareColumns(ctx); err != nil {
+		return nil, total, err
+	}
+	if err := c.sampleLone(ctx); err != nil {
 		return nil, total, err
 	}
 	if err := c.addSums(ctx, days, &total); err != nil {

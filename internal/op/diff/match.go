@@ -49,7 +49,9 @@ func (c *Comparison) match(ctx context.Context) error {
 func (m *matching) bucketOf(hash digest.Sum) int32 { return int32(hash.Hi % uint64(m.buckets)) }
 
 // ofPart returns where byRow keeps one part's share of a bucket.
-func (m *matching) ofPart(bucket int32, part int) int32 { return int32(part-everyPart)*m.buckets + bucket }
+func (m *matching) ofPart(bucket int32, part int) int32 {
+	return int32(part-everyPart)*m.buckets + bucket
+}
 
 func (m *matching) markRows(ctx context.Context) error {
 	rowHasher := digest.New(m.Layout.Schema, digest.Recipe{})

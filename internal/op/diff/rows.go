@@ -23,15 +23,15 @@ const (
 	updateBefore, updateAfter = "UPDATE_BEFORE", "UPDATE_AFTER"
 )
 
-// Visitor is given the rows that differ. A batch is valid only during the call.
-type Visitor struct {
-	Removed, Added func(arrow.RecordBatch) error
-	// Changed is given two batches whose rows correspond.
-	Changed func(was, is arrow.RecordBatch) error
+// visitor is given the rows that differ. A batch is valid only during the call.
+type visitor struct {
+	removed, added func(arrow.RecordBatch) error
+	// changed is given two batches whose rows correspond.
+	changed func(was, is arrow.RecordBatch) error
 }
 
-// Visit goes through each day's removed, changed and added rows, and then through those that moved to another day.
-func (c *Comparison) Visit(ctx context.Context, v Visitor) error {
+// visit goes through each day's removed, changed and added rows, and then through those that moved to another day.
+func (c *Comparison) visit(ctx context.Context, v visitor) error {
 	rows, err := c.gather(ctx, lone, changed, moved)
 	defer rows.buckets.Close()
 	if err != nil {
@@ -39,17 +39,17 @@ func (c *Comparison) Visit(ctx context.Context, v Visitor) error {
 	}
 	for _, day := range c.sortedDays() {
 		slot := rows.spans[section{lone, day.Date}].first
-		if err := rows.eachBatch(ctx, bucketOf(slot, before), v.Removed); err != nil {
+		if err := rows.eachBatch(ctx, bucketOf(slot, before), v.removed); err != nil {
 			return err
 		}
-		if err := rows.eachPair(ctx, section{changed, day.Date}, v.Changed); err != nil {
+		if err := rows.eachPair(ctx, section{changed, day.Date}, v.changed); err != nil {
 			return err
 		}
-		if err := rows.eachBatch(ctx, bucketOf(slot, after), v.Added); err != nil {
+		if err := rows.eachBatch(ctx, bucketOf(slot, after), v.added); err != nil {
 			return err
 		}
 	}
-	return rows.eachPair(ctx, section{fate: moved}, v.Changed)
+	return rows.eachPair(ctx, section{fate: moved}, v.changed)
 }
 
 func (g *gathered) eachBatch(ctx context.Context, bucket int32, visit func(arrow.RecordBatch) error) error {
@@ -66,7 +66,7 @@ func (g *gathered) eachBatch(ctx context.Context, bucket int32, visit func(arrow
 
 var errEnough = errors.New("no more rows are wanted")
 
-// Rows streams the rows in the order of Visit, with their change type last. A changed row's two forms are adjacent.
+// Rows streams the rows in the order of visit, with their change type last. A changed row's two forms are adjacent.
 func (c *Comparison) Rows(ctx context.Context) array.RecordReader {
 	columns := c.withChangeType()
 	return ingest.ReaderOf(columns, func(yield func(arrow.RecordBatch, error) bool) {
@@ -78,10 +78,10 @@ func (c *Comparison) Rows(ctx context.Context) array.RecordReader {
 			}
 			return nil
 		}
-		err := c.Visit(ctx, Visitor{
-			Removed: func(rows arrow.RecordBatch) error { return emit(rows, deleted) },
-			Added:   func(rows arrow.RecordBatch) error { return emit(rows, inserted) },
-			Changed: func(was, is arrow.RecordBatch) error {
+		err := c.visit(ctx, visitor{
+			removed: func(rows arrow.RecordBatch) error { return emit(rows, deleted) },
+			added:   func(rows arrow.RecordBatch) error { return emit(rows, inserted) },
+			changed: func(was, is arrow.RecordBatch) error {
 				rows := interleave(was, is)
 				defer rows.Release()
 				return emit(rows, updateBefore, updateAfter)
