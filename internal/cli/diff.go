@@ -22,8 +22,8 @@ func (a *app) newDiffCommand() *cobra.Command {
 		Long: `Count the rows that were added, removed and changed on each day. The run may be
 staged, superseded or undone. Rows that were only carried over do not count.
 
-Without --key, a changed row is one removed and one added. --rows prints the rows
-themselves, with a _change_type as in Spark's changelog.`,
+Without --key, a changed row is one removed and one added. --rows prints the
+rows themselves, with a _change_type as in Spark's changelog.`,
 		Example: `  onceberg diff ./lake/orders 2026-10-05 --key order_id --sum amount
   onceberg diff ./lake/orders 2026-10-05 --key order_id --rows > changes.csv
   onceberg diff ./lake/orders --since 4815162342108 --date 2026-10-05`,
@@ -75,23 +75,7 @@ func (a *app) diffRows(ctx context.Context, table *catalog.Table, options writer
 	}
 	defer rows.Release()
 	a.noteAll(notes)
-	var style []export.Option
-	if isTerminal(a.Stdout) {
-		style = append(style, export.ForTerminal())
-	}
-	out, err := export.New(a, format, rows.Schema(), style...)
-	if err != nil {
-		return err
-	}
-	for rows.Next() {
-		if err := out.Write(rows.RecordBatch()); err != nil {
-			return err
-		}
-	}
-	if err := rows.Err(); err != nil {
-		return err
-	}
-	return out.Close()
+	return a.printRows(rows, format)
 }
 
 func (a *app) noteAll(notes []string) {

@@ -111,8 +111,14 @@ func (c *Comparison) stagedParts() (parts []*table.Snapshot) {
 	}
 	slices.SortFunc(parts, func(a, b *table.Snapshot) int { return cmp.Compare(b.SequenceNumber, a.SequenceNumber) })
 	c.note("run %s is staged: this is what it would do to the table as it was then", c.spec.RunID)
-	if record, _, _ := ledger.ReadStaged(parts[0]); record.Parts > len(parts) {
+	record, entry, _ := ledger.ReadStaged(parts[0])
+	if record.Parts > len(parts) {
 		c.note("this has only %d of the run's %d parts", len(parts), record.Parts)
+	}
+	// A part's snapshot cannot take back an earlier commit of its ID. Only a replace needs no such step.
+	earlier, committed := c.view.Ledger.Newest(c.spec.RunID)
+	if record.Parts > 0 && committed && !earlier.Undone() && (!entry.Replaces() || entry.Mode == snapshot.Dynamic) {
+		c.note("publishing would first take back the run's earlier commit, which is not counted here: --snapshot %d shows that", earlier.SnapshotID)
 	}
 	return parts
 }

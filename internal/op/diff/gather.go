@@ -17,8 +17,8 @@ import (
 const (
 	// bytesPerPair is what finding a pair takes, besides its rows.
 	bytesPerPair = 80
-	// largestBucket keeps a bucket's rows within what one batch can hold, whatever the budget.
-	largestBucket = 64 << 20
+	// largestBucket keeps a bucket's rows near the processor's cache, whatever the budget.
+	largestBucket = 8 << 20
 )
 
 // section is the rows of one fate on one day. Moved rows have one section for all days.

@@ -13,7 +13,7 @@ const (
 	// bytesPerMark is about what a distinct mark takes in the maps of its bucket.
 	bytesPerMark = 160
 	// Maps that fit the processor's cache are faster, until the buckets are so many that filling them is slow.
-	cachedMarks, manyBuckets = 16 << 10, 256
+	cachedMarks, manyBuckets = 8 << 10, 512
 )
 
 // matching gives each row its fate.
@@ -92,7 +92,7 @@ func (m *matching) markRows(ctx context.Context) error {
 
 // balance is how many copies of a row the states differ by.
 type balance struct {
-	// taken is how many the part took out of the table. It is negative if the part brought some back.
+	// taken is how many the part took out of the table, less those that it carried over.
 	taken int64
 	part  int
 	// written is how many there are among the rows of everyPart.
@@ -129,11 +129,6 @@ func (m *matching) weigh(bucket int32, balances map[digest.Sum]balance) error {
 		if err := m.weighPart(bucket, part, others); err != nil {
 			return err
 		}
-		for row, b := range balances {
-			if others[row].taken > b.taken {
-				balances[row] = others[row]
-			}
-		}
 		for row, other := range others {
 			if other.taken > balances[row].taken {
 				balances[row] = other
@@ -163,12 +158,10 @@ func (m *matching) weighPart(bucket int32, part int, balances map[digest.Sum]bal
 func (m *matching) keepIfOver(row mark, balances map[digest.Sum]balance) error {
 	f, b := m.files[row.file], balances[row.row]
 	switch {
-	case f.part == everyPart && b.written > max(b.taken, 0):
+	case f.part == everyPart && b.written > b.taken:
 		b.written--
 	case f.part == b.part && f.side == before && b.taken > b.written:
 		b.taken--
-	case f.part == b.part && f.side == after && b.taken < 0:
-		b.taken++
 	default:
 		return nil
 	}

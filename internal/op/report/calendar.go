@@ -32,6 +32,8 @@ type year struct {
 type month struct {
 	Number  time.Month
 	Squares []square
+	// Outside is its days before the first of the calendar, and after the last.
+	Outside []square
 }
 
 func (m month) Name() string { return m.Number.String()[:3] }
@@ -61,6 +63,7 @@ func calendarOf(days []day) calendar {
 		m := y.Months[len(y.Months)-1]
 		m.Squares = append(m.Squares, c.squareOf(d, date))
 	}
+	c.fillEnds(days)
 	if len(c.Years) > 2 {
 		// One row with a stray date would otherwise draw a century of nothing. The findings name the gap.
 		c.Years = slices.DeleteFunc(c.Years, func(y *year) bool { return y.empty })
@@ -80,10 +83,32 @@ func usualMost(days []day) (most int64) {
 	return most
 }
 
-func (c calendar) squareOf(d day, date time.Time) square {
+// fillEnds completes the first and the last month.
+func (c calendar) fillEnds(days []day) {
+	if len(days) == 0 {
+		return
+	}
+	lastYear := c.Years[len(c.Years)-1]
+	c.Years[0].Months[0].fillFrom(days[0].Date.Start(time.UTC), -1)
+	lastYear.Months[len(lastYear.Months)-1].fillFrom(days[len(days)-1].Date.Start(time.UTC), 1)
+}
+
+func (m *month) fillFrom(edge time.Time, step int) {
+	for date := edge.AddDate(0, 0, step); date.Month() == m.Number; date = date.AddDate(0, 0, step) {
+		m.Outside = append(m.Outside, squareAt(date))
+	}
+}
+
+func squareAt(date time.Time) square {
 	weekday := (int(date.Weekday()) + 6) % 7
 	week := (date.Day() - 1 - weekday + 6) / 7
-	s := square{X: weekday * squareSize, Y: week * squareSize, Day: date.Day(), Class: d.State, Title: fmt.Sprintf("%s: %s", d.Date, d.State)}
+	return square{X: weekday * squareSize, Y: week * squareSize, Day: date.Day()}
+}
+
+func (c calendar) squareOf(d day, date time.Time) square {
+	s := squareAt(date)
+	s.Class = d.State
+	s.Title = fmt.Sprintf("%s: %s", d.Date, d.State)
 	switch {
 	case d.State == undone:
 		s.Mark = undone

@@ -16,7 +16,9 @@ const (
 	mostBars = 100
 	// leastSlots keeps the bars of a few days narrow.
 	leastSlots = 7
-	mostTicks  = 6
+	mostTicks  = 5
+	// headroom is how many times the usual days' range an unusual one may stretch the scale to.
+	headroom = 3
 )
 
 // chart is one number a day. Places are percentages from the top left, so that it fits any width while its text does not shrink.
@@ -30,6 +32,8 @@ type chart struct {
 	Unusual, Holes []place
 	// Bars has each day's label, if the days can be told apart.
 	Bars []place
+	// Clipped says that some unusual days are off the scale.
+	Clipped bool
 }
 
 type place struct {
@@ -101,21 +105,36 @@ func (c *chart) addHole(at place, width percent, goesOn bool) {
 	}
 }
 
-// addLevels chooses round numbers that take in 0 and every point, and returns where a value is drawn.
-func (c *chart) addLevels(points []point) func(float64) percent {
-	var low, high float64
+// rangeOf takes in 0 and every point, but for an unusual one that would flatten all the others.
+func rangeOf(points []point) (low, high float64) {
+	var usual float64
 	for _, p := range points {
 		low, high = min(low, p.value), max(high, p.value)
+		if !p.unusual {
+			usual = max(usual, math.Abs(p.value))
+		}
+	}
+	if usual > 0 {
+		low, high = max(low, -headroom*usual), min(high, headroom*usual)
 	}
 	if low == high {
 		high = 1
 	}
+	return low, high
+}
+
+// addLevels chooses the round numbers of the scale, and returns where a value is drawn.
+func (c *chart) addLevels(points []point) func(float64) percent {
+	low, high := rangeOf(points)
 	step := roundStep(high/4 - low/4)
 	if c.Column == "" {
 		step = max(step, 1)
 	}
 	first, last := math.Floor(low/step), math.Ceil(high/step)
-	y := func(value float64) percent { return percent(100 * (last - value/step) / (last - first)) }
+	y := func(value float64) percent {
+		return percent(100 * (last - min(max(value/step, first), last)) / (last - first))
+	}
+	c.Clipped = slices.ContainsFunc(points, func(p point) bool { return p.value/step < first || p.value/step > last })
 	for level := first; level <= last; level++ {
 		c.Levels = append(c.Levels, place{Y: y(level * step), Label: short(level * step)})
 	}
@@ -157,7 +176,7 @@ func (c *chart) addTicks(first snapshot.Date, days int) {
 	if days > 3*365 {
 		layout, starts = "2006", func(t time.Time) bool { return t.YearDay() == 1 }
 	} else if days > mostBars {
-		layout, starts = "Jan ’06", func(t time.Time) bool { return t.Day() == 1 }
+		layout, starts = "Jan 2006", func(t time.Time) bool { return t.Day() == 1 }
 	}
 	var all []place
 	for i := range days {

@@ -64,7 +64,7 @@ type sample struct {
 // diffOfRun compares the run that was named, or else the one that was last committed or undone.
 func diffOfRun(ctx context.Context, current *view.View, spec Spec, records []*inspect.Record) (*runDiff, error) {
 	if spec.RunID != "" {
-		return compareRun(ctx, current, spec)
+		return compareRun(ctx, current, spec, sampleRows)
 	}
 	if _, err := current.Layout.FieldIDs("--key", spec.Key); err != nil {
 		return nil, err
@@ -74,7 +74,11 @@ func diffOfRun(ctx context.Context, current *view.View, spec Spec, records []*in
 		return nil, nil
 	}
 	spec.RunID, spec.SnapshotID = latest.ID, latest.SnapshotID
-	run, err := compareRun(ctx, current, spec)
+	samples := sampleRows
+	if entry, _ := current.Ledger.Find(latest.ID, latest.SnapshotID); entry.IsDelete() || entry.Deletes {
+		samples = 0 // Rows that were deleted may be personal, and a report gets handed on.
+	}
+	run, err := compareRun(ctx, current, spec, samples)
 	if errors.Is(err, view.ErrExpired) || errors.Is(err, snapshot.ErrInvalid) {
 		// The run may be older than a column that was named. Nobody asked for it, so the rest of the page stands.
 		return &runDiff{ID: latest.ID, Unknown: err.Error()}, nil
@@ -100,9 +104,9 @@ func latestRun(current *view.View, records []*inspect.Record) (latest *inspect.R
 	return latest
 }
 
-func compareRun(ctx context.Context, current *view.View, spec Spec) (*runDiff, error) {
+func compareRun(ctx context.Context, current *view.View, spec Spec, samples int) (*runDiff, error) {
 	comparison, err := diff.Compare(ctx, current, diff.Spec{
-		RunID: spec.RunID, SnapshotID: spec.SnapshotID, Interval: spec.Interval, Key: spec.Key, Sums: spec.Sums, Samples: sampleRows, Memory: spec.Memory,
+		RunID: spec.RunID, SnapshotID: spec.SnapshotID, Interval: spec.Interval, Key: spec.Key, Sums: spec.Sums, Samples: samples, Memory: spec.Memory,
 	})
 	if err != nil {
 		return nil, err

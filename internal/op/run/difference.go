@@ -17,7 +17,7 @@ func (p Prepared) howToCompare(base Base, earlier ledger.Entry) string {
 		return "\nTo see what it deleted:\n  onceberg diff TABLE " + asArgument(id, "--rows")
 	}
 	purpose, flags := "To see the difference", "--on-conflict replace"
-	if !canTakeBack(base, earlier) {
+	if !p.canTakeBack(base, earlier) {
 		id = "trial-" + strings.TrimSpace(strings.ToValidUTF8(id[:min(len(id), 200)], ""))
 		purpose, flags = "To see what these rows would change now", "--run-id "+suggest.Word(id)
 	}
@@ -27,8 +27,8 @@ func (p Prepared) howToCompare(base Base, earlier ledger.Entry) string {
 		"\n  onceberg discard TABLE " + asArgument(id)
 }
 
-// canTakeBack reports whether the ledger alone shows that other rows can be put in the place of a commit's.
-func canTakeBack(base Base, earlier ledger.Entry) bool {
+// canTakeBack reports whether the ledger alone shows that other rows can be staged in the place of a commit's.
+func (p Prepared) canTakeBack(base Base, earlier ledger.Entry) bool {
 	if len(base.ledger.SupersededBy(earlier)) > 0 {
 		return false
 	}
@@ -39,7 +39,7 @@ func canTakeBack(base Base, earlier ledger.Entry) bool {
 		zone := base.Layout.Zone
 		return !later.Undone() && (!later.Touched.IsEmpty() || later.Replaces() && later.DaysIn(zone).Meets(earlier.DaysIn(zone)))
 	}
-	return base.View.Revertible(earlier) && !slices.ContainsFunc(base.ledger.After(earlier.Sequence), mayHinder)
+	return !p.spec.inParts() && base.View.Revertible(earlier) && !slices.ContainsFunc(base.ledger.After(earlier.Sequence), mayHinder)
 }
 
 func (p Prepared) keyFlag() (flags []string) {
