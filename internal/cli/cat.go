@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
 	"github.com/onceberg/onceberg/catalog"
@@ -52,6 +53,10 @@ func (a *app) cat(ctx context.Context, table *catalog.Table, options writer.Read
 		return err
 	}
 	defer rows.Release()
+	return a.printRows(rows, format)
+}
+
+func (a *app) printRows(rows array.RecordReader, format string) error {
 	var style []export.Option
 	if isTerminal(a.Stdout) {
 		style = append(style, export.ForTerminal())

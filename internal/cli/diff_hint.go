@@ -19,7 +19,7 @@ func (a *app) fillCommands(cmd *cobra.Command, hint string) string {
 		return hint
 	}
 	table := suggest.Word(withoutSecrets(cmd.Flags().Arg(0)))
-	for _, name := range []string{"catalog", "warehouse"} {
+	for _, name := range []string{"catalog", "warehouse", "config"} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed {
 			table += " --" + name + " " + suggest.Word(withoutSecrets(flag.Value.String()))
 		}

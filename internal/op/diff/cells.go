@@ -15,10 +15,10 @@ func (c *Comparison) compareColumns(ctx context.Context) error {
 		return nil
 	}
 	rows, err := c.gather(ctx, changed, moved)
-	defer rows.buckets.Close()
 	if err != nil {
 		return err
 	}
+	defer rows.buckets.Close()
 	fields := c.Layout.Schema.Fields()
 	hashers := columnHashers(c.Layout.Schema)
 	var old, now []digest.Sum

@@ -48,7 +48,7 @@ type gathered struct {
 	keys    *digest.Hasher
 }
 
-// gather reads the rows of the wanted fates. The caller closes the buckets, also after an error.
+// gather reads the rows of the wanted fates. The caller closes the buckets.
 func (c *Comparison) gather(ctx context.Context, wanted ...fate) (*gathered, error) {
 	g := &gathered{
 		Comparison: c, spans: map[section]span{}, keys: digest.NewKey(c.Layout.Schema, c.key),
@@ -65,7 +65,8 @@ func (c *Comparison) gather(ctx context.Context, wanted ...fate) (*gathered, err
 	g.reserve(section{fate: moved}, g.slotsFor(movedRows))
 	for _, files := range c.groups {
 		if err := c.read(ctx, files.filesWith(wanted...), files.columns, g.add); err != nil {
-			return g, err
+			g.buckets.Close()
+			return nil, err
 		}
 	}
 	return g, nil

@@ -33,10 +33,10 @@ type visitor struct {
 // visit goes through each day's removed, changed and added rows, and then through those that moved to another day.
 func (c *Comparison) visit(ctx context.Context, v visitor) error {
 	rows, err := c.gather(ctx, lone, changed, moved)
-	defer rows.buckets.Close()
 	if err != nil {
 		return err
 	}
+	defer rows.buckets.Close()
 	for _, day := range c.sortedDays() {
 		slot := rows.spans[section{lone, day.Date}].first
 		if err := rows.eachBatch(ctx, bucketOf(slot, before), v.removed); err != nil {

@@ -65,7 +65,8 @@ func Make(ctx context.Context, current *view.View, spec Spec) ([]byte, error) {
 	if current.Head != nil {
 		p.SnapshotID = current.Head.SnapshotID
 	}
-	records, err := inspect.Runs(ctx, current, inspect.Filter{Interval: spec.Interval})
+	states := []snapshot.State{snapshot.Applied, snapshot.Superseded, snapshot.Undone, snapshot.Staged, snapshot.External}
+	records, err := inspect.Runs(ctx, current, inspect.Filter{Interval: spec.Interval, States: states})
 	if err != nil {
 		return nil, err
 	}
