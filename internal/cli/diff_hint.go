@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,12 +70,14 @@ func repeatable(name string, args []string) []string {
 	return words
 }
 
+var urlWithPassword = regexp.MustCompile(`://[^/]*:.*@`)
+
 // withoutPassword takes a database's address that is no URL for secret as a whole.
 func withoutPassword(flag, value string) string {
 	switch {
 	case flag == "from" && !strings.Contains(value, "://"):
 		return "URL"
-	case flag == "from", flag == "catalog", flag == "warehouse", strings.Contains(value, "@"):
+	case flag == "from", flag == "catalog", flag == "warehouse", urlWithPassword.MatchString(value):
 		return withoutSecrets(value)
 	}
 	return value
