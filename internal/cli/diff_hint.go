@@ -12,7 +12,7 @@ import (
 
 // notRepeated is the flags of a write that a trial of its rows leaves out: those that would publish it, stop it or
 // change its output, and those whose values may be secret.
-var notRepeated = []string{"stage", "on-conflict", "audit", "then", "dry-run", "json", "strict", "property"}
+var notRepeated = []string{"stage", "on-conflict", "audit", "then", "dry-run", "json", "strict", "min-rows", "property"}
 
 // fillCommands makes the commands that a conflict's hint lists ready to paste, from those that the user typed.
 func (a *app) fillCommands(cmd *cobra.Command, hint string) string {

@@ -80,7 +80,7 @@ func readContents(ctx context.Context, current *view.View, spec Spec) (*contents
 	if current.Layout.DateField == 0 {
 		return c, nil
 	}
-	dates, err := inspect.Calendar(ctx, current, spec.Interval)
+	dates, err := inspect.Calendar(ctx, current, spec.Interval, nil)
 	if err != nil {
 		return nil, err
 	}
