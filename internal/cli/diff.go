@@ -52,15 +52,18 @@ rows themselves, with a _change_type as in Spark's changelog.`,
 			options.RunID = args[0]
 		}
 		options.Memory = a.memory
+		if rows && isConfigured(cmd, "sum") {
+			options.Sums = nil
+		}
 		formatted := cmd.Flags().Changed("format")
 		switch {
 		case formatted && !rows:
 			return usage("Add --rows, or use --json for the counts.", "--format applies only to --rows")
 		case !rows:
 			return a.diff(ctx, table, options)
-		case a.json && formatted && format != "jsonl":
+		case a.json && formatted && format != "jsonl" && !isConfigured(cmd, "json"):
 			return usage("Leave out one of them.", "--json cannot go with --format %s", format)
-		case a.json:
+		case a.json && !formatted:
 			format = "jsonl"
 		}
 		return a.diffRows(ctx, table, options, format)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,9 +20,9 @@ func (a *app) fillCommands(cmd *cobra.Command, hint string) string {
 	if cmd.Flags().NArg() == 0 {
 		return hint
 	}
-	table := suggest.Word(withoutSecrets(cmd.Flags().Arg(0)))
-	for _, name := range []string{"catalog", "warehouse", "config"} {
-		if flag := cmd.Flag(name); flag != nil && flag.Changed {
+	table := cmp.Or(a.shortWords, suggest.Word(withoutSecrets(cmd.Flags().Arg(0))))
+	for _, name := range []string{"catalog", "warehouse"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed && !isConfigured(cmd, name) {
 			table += " --" + name + " " + suggest.Word(withoutSecrets(flag.Value.String()))
 		}
 	}
