@@ -26,7 +26,6 @@ func (a *app) fillCommands(cmd *cobra.Command, hint string) string {
 			table += " --" + name + " " + suggest.Word(withoutSecrets(flag.Value.String()))
 		}
 	}
-	table = cmp.Or(a.shortWords, table)
 	lines := strings.Split(hint, "\n")
 	for i, line := range lines {
 		if flags, stages := strings.CutPrefix(line, "  onceberg write TABLE ... "); stages && cmd.Name() == "write" {
