@@ -49,6 +49,8 @@ type Result struct {
 	// Deleted counts the table's rows that a delete, or a merge's deletes, removed. They are among ReplacedRows.
 	// Late counts the changes that SequenceBy dropped for a row of the table. A skip has neither.
 	Deleted, Late int64
+	// Unmatched counts the keys of a delete that no row had.
+	Unmatched int64
 	// Created says that the commit created the table.
 	Created bool
 	// Columns lists every column of a table that was created, or those that Evolve added or widened.
@@ -72,6 +74,7 @@ func resultOf(r run.Result) Result {
 		Status: Status(r.Status), Run: r.Run, Zone: r.Zone, Files: r.Files, Compared: r.Compared, SupersededBy: r.SupersededBy,
 		Branch: r.Branch, Outside: r.Outside, Duplicates: r.Duplicates, Created: r.Created, Columns: columnsOf(r.Columns),
 		EffectsDone: r.EffectsDone, EffectsOwed: r.EffectsOwed, Warnings: r.Warnings, Deleted: r.Deleted, Late: r.Late,
+		Unmatched: r.Unmatched,
 	}
 }
 

@@ -60,12 +60,21 @@ ID is recorded as it is, so keep names and addresses out of it.`,
 			options.Keys = keys
 		}
 		result, err = writer.Delete(ctx, table, options)
-		if !a.json && result.Status != "" && result.Status != writer.Skipped && result.Deleted == 0 {
-			a.note("no row of the table matches")
-		}
+		a.noteUnmatched(result)
 		return a.reportRun(table, result, err)
 	})
 	return cmd
+}
+
+// noteUnmatched says what a delete did not find, since a misspelt key leaves its rows in the table.
+func (a *app) noteUnmatched(result writer.Result) {
+	switch {
+	case a.json || result.Status == "" || result.Status == writer.Skipped:
+	case result.Deleted == 0:
+		a.note("no row of the table matches")
+	case result.Unmatched > 0:
+		a.note("no row matches %s. In text, letter case counts, and so do spaces without --trim", count(result.Unmatched, "key"))
+	}
 }
 
 func (d *deleteFlags) add(cmd *cobra.Command) {
@@ -108,6 +117,7 @@ func (a *app) keysFeed(d *deleteFlags, properties map[string]string, hasInterval
 	if err != nil {
 		return nil, err
 	}
+	options.SkipEmptyLines = true
 	keys, err := feed.OfFiles(d.keys, options)
 	if err != nil {
 		return nil, err

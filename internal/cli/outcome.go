@@ -74,6 +74,7 @@ type runLine struct {
 	Outside      int64         `json:"outside_rows"`
 	Deleted      int64         `json:"deleted_rows"`
 	Late         int64         `json:"late_rows"`
+	Unmatched    int64         `json:"unmatched_keys"`
 	Created      bool          `json:"created"`
 	Columns      []columnLine  `json:"columns"`
 	EffectsDone  []string      `json:"effects_done"`
@@ -121,7 +122,7 @@ func newRunLine(r writer.Result, f failure) runLine {
 		Status: cmp.Or(string(r.Status), f.Status), RunID: jsonText(r.ID), SnapshotID: jsonID(r.SnapshotID),
 		Rows: r.Rows, ReplacedRows: r.ReplacedRows, Files: r.Files, Digest: jsonText(r.Digest), Compared: r.Compared,
 		BackfillID: jsonText(r.BackfillID), SupersededBy: jsonList(r.SupersededBy), Branch: jsonText(r.Branch),
-		Duplicates: r.Duplicates, Outside: r.Outside, Deleted: r.Deleted, Late: r.Late,
+		Duplicates: r.Duplicates, Outside: r.Outside, Deleted: r.Deleted, Late: r.Late, Unmatched: r.Unmatched,
 		Created: r.Created, Columns: columnLines(r.Columns), Warnings: []warningLine{},
 		EffectsDone: jsonList(r.EffectsDone), EffectsOwed: jsonList(r.EffectsOwed), failureFields: f.fields(),
 	}

@@ -43,6 +43,8 @@ type Options struct {
 	Trim bool
 	// KeepBlankRows (--keep-blank-rows) reads a CSV row of bare delimiters as nulls, where it would be skipped.
 	KeepBlankRows bool
+	// SkipEmptyLines says that an empty line in a CSV of one column is no row, where it would be a null.
+	SkipEmptyLines bool
 
 	// Store reads the locations that are URLs.
 	Store store.Store

@@ -77,7 +77,7 @@ func (o Options) settings() (s settings, err error) {
 func (o Options) csvSettings() (csvtext.Settings, error) {
 	s := csvtext.Settings{
 		SkipLines: o.SkipLines, SkipFooter: o.SkipFooter, NoHeader: o.NoHeader || len(o.Columns) > 0, Names: o.Columns,
-		Trim: o.Trim, KeepBlank: o.KeepBlankRows,
+		Trim: o.Trim, KeepBlank: o.KeepBlankRows, SkipEmpty: o.SkipEmptyLines,
 	}
 	switch d := o.Delimiter; {
 	case d == "":

@@ -46,6 +46,8 @@ type Outcome struct {
 	Displaced rowset.Set
 	// Deleted counts the displaced rows whose place none takes, and Late the changes that lost to a stored row.
 	Deleted, Late int64
+	// Unmatched counts the keys of a delete that no row has.
+	Unmatched int64
 	// Kept lists the fields in which stored values may have been kept.
 	Kept []int
 	// Keys is nil if there are too many to keep.
@@ -95,8 +97,26 @@ func (r *resolver) deleteAll(ctx context.Context) (_ Outcome, err error) {
 		}
 	}
 	r.outcome.Displaced = r.Matched
-	r.outcome.Deleted, err = r.Rows.Count(ctx, r.Matched)
+	if r.outcome.Deleted, err = r.Rows.Count(ctx, r.Matched); err != nil {
+		return Outcome{}, err
+	}
+	r.outcome.Unmatched, err = r.countUnmatched(ctx)
 	return r.outcome, err
+}
+
+func (r *resolver) countUnmatched(ctx context.Context) (int64, error) {
+	keys, err := r.Rows.Count(ctx, r.Changes)
+	if err != nil || r.outcome.Deleted == 0 {
+		return keys, err
+	}
+	if keys == 1 {
+		return 0, nil // This spares a second reading of its rows, which may be most of the table.
+	}
+	found, err := r.Rows.SelectKeys(ctx, r.Changes.Files(), r.Matched, r.Key)
+	if err != nil {
+		return 0, err
+	}
+	return r.Rows.Count(ctx, r.Changes.Minus(found))
 }
 
 // list notes a key for which no row is written.

@@ -32,6 +32,8 @@ type Settings struct {
 	LastOptional bool
 	// Trim drops the spaces around unquoted cells, and KeepBlank keeps rows of bare delimiters.
 	Trim, KeepBlank bool
+	// SkipEmpty passes over empty lines in a file of one column too.
+	SkipEmpty bool
 	// PlainBlankIsRow keeps them if the file has commas and LF line ends, as one that a program wrote has.
 	PlainBlankIsRow bool
 	// NewTable means that any column is welcome.
@@ -68,7 +70,7 @@ func Open(s *record.Splitter, settings Settings) (*Table, error) {
 	if problem, hint := best.doubt(rival, settings, lineOf); problem != "" {
 		return nil, record.Reject(lineOf(header.start), hint, "%s", problem)
 	}
-	t := &Table{Dialect: best.Dialect, keepBlank: settings.KeepBlank, anyFooter: settings.SkipFooter != nil}
+	t := &Table{Dialect: best.Dialect, keepBlank: settings.KeepBlank, skipEmpty: settings.SkipEmpty, anyFooter: settings.SkipFooter != nil}
 	if settings.PlainBlankIsRow && t.Delimiter == ',' && best.header == 0 && bytes.IndexByte(head[:header.end], '\r') < 0 {
 		t.keepBlank = true
 	}

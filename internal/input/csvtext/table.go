@@ -25,6 +25,7 @@ type Table struct {
 	unnamed   []int // The cells that have no name and must stay empty.
 	width     int   // The cells of a row, of which those after the last name may be missing.
 	keepBlank bool
+	skipEmpty bool
 	anyFooter bool // The user said where the rows end.
 }
 
@@ -84,7 +85,7 @@ func (t *Table) isText(c byte) bool { return c > ' ' && c <= '~' && c != t.Delim
 
 // place adds a row to the block, unless it is blank.
 func (t *Table) place(r *row, block *record.Block, line int64) error {
-	switch blank := t.width > 1 && r.blank(block.Data); {
+	switch blank := (t.width > 1 || t.skipEmpty) && r.blank(block.Data); {
 	case blank && len(r.cells) == 1:
 		return nil
 	case blank && !t.keepBlank:

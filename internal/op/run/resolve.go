@@ -109,7 +109,7 @@ func (p Prepared) withResolution(r *resolution, rows *rowset.Reader) Prepared {
 		entry.Days = rows.Days(rowset.Fresh(r.Files)).Coarse()
 	}
 	p = p.withRows(entry)
-	p.known.Deleted, p.known.Late = r.Deleted, r.Late
+	p.known.Deleted, p.known.Late, p.known.Unmatched = r.Deleted, r.Late, r.Unmatched
 	return p
 }
 

@@ -31,7 +31,7 @@ type Result struct {
 	SupersededBy             []string
 	Branch                   string
 	Outside, Duplicates      int64
-	Deleted, Late            int64
+	Deleted, Late, Unmatched int64
 	Created                  bool
 	Columns                  []iceberg.NestedField
 	EffectsDone, EffectsOwed []string
