@@ -107,7 +107,7 @@ func (s Spec) checkColumns(input *arrow.Schema) error {
 	for _, name := range slices.Sorted(maps.Keys(needed)) {
 		if name != "" && !hasColumn(input, name) {
 			return snapshot.Errorf(snapshot.ErrRejected, "the input lacks the column %s, which %s names", cell.Name(name), needed[name]).
-				WithHint("Add it to the export. If the file has no header, name its columns with --columns.")
+				WithHint("Add it to the export. If the header is further down, add --skip-lines N. If there is none, name the columns with --columns.")
 		}
 	}
 	return nil
