@@ -13,10 +13,10 @@ var changeFiles = flag.Int("change-files", 12, "how many random change files Spa
 
 // changeFile is rows of op, id, day, region and amount, whose amount is their place in the sequence. It repeats keys,
 // and has changes that are older than the table's rows.
-func changeFile(random *rand.Rand) (rows []string) {
+func changeFile(random *rand.Rand, least int) (rows []string) {
 	seen := map[[2]int]bool{}
 	for range 10 + random.IntN(30) {
-		id, sequence := random.IntN(25), random.IntN(40)
+		id, sequence := random.IntN(25), least+random.IntN(40)
 		if seen[[2]int{id, sequence}] {
 			continue
 		}
@@ -58,7 +58,7 @@ func TestChangeFilesLeaveWhatSparksMergeDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(*sparkSeed, 1))
 	counts := map[string]float64{}
 	for n := range *changeFiles {
-		rows := changeFile(random)
+		rows := changeFile(random, 5*n)
 		flags := []string{"--mode", "merge", "--key", "id", "--delete-when", "op=D", "--sequence-by", "amount", "--run-id", fmt.Sprint("file-", n), "--json"}
 		ours.columns = "op," + orderColumns
 		if n%3 == 2 {
