@@ -65,12 +65,18 @@ func (m model) readings(j job) []sameRows {
 		other.sequenced = j.sequenced || c.sequenced && j.marked && !j.lacksValue()
 		return spell(m.meant(other, c.columns)) == spell(c.told)
 	}
+	// A blocked run that had no sequence knows a delete by its key alone.
+	byKeyAlone := func(c *commit) bool {
+		other := j
+		other.sequenced = j.sequenced && (c.sequenced || c.id == j.id)
+		return asThen(c) || m.onceBlocked.has(c) && spell(m.meant(other, c.columns)) == spell(c.told)
+	}
 	// An append's reapply does not know its rows after a rewrite.
 	uncast := func(c *commit) bool {
 		unknown := j.reapply && j.mode == snapshot.Append && m.live.has(c) && c.rewrites != m.rewrites
 		return asThen(c) && !unknown
 	}
-	return []sameRows{asThen, toAReader, afresh, undoneFirst, ownOnly, asSequenced, uncast}
+	return []sameRows{asThen, toAReader, afresh, undoneFirst, ownOnly, asSequenced, byKeyAlone, uncast}
 }
 
 // decide returns what the ledger may answer. Committed means that the job goes on to land.
