@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/internal/input/pgread"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
@@ -47,17 +48,13 @@ func Query(address, sql string) (*Source, error) {
 
 // Open starts the query for one interval. Releasing the reader before its end cancels the query.
 func (s *Source) Open(ctx context.Context, request writer.Request) (array.RecordReader, error) {
-	return s.server.Open(ctx, s.sql, requestOf(request))
+	return s.server.Open(ctx, s.sql, ingest.Request(request))
 }
 
 // Columns returns the query's columns without running it. [writer.Backfill] makes a new table from them.
 func (s *Source) Columns(ctx context.Context, request writer.Request) (*arrow.Schema, error) {
-	return s.server.Columns(ctx, s.sql, requestOf(request))
+	return s.server.Columns(ctx, s.sql, ingest.Request(request))
 }
 
 // Close ends the connections. Every reader must have been released, as the writer does before it returns.
 func (s *Source) Close() { s.server.Close() }
-
-func requestOf(r writer.Request) pgread.Request {
-	return pgread.Request{Interval: r.Interval, Zone: r.Zone, Schema: r.Schema, Types: r.Types, Evolve: r.Evolve, Memory: r.Memory}
-}

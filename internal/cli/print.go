@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
+	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -67,19 +66,7 @@ func (a *app) aside(label, text string) {
 }
 
 // printable escapes what could move a terminal's cursor or reorder its text.
-func printable(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
+func printable(text string) string { return cell.Printable(text) }
 
 func printableLines(text string) string {
 	lines := strings.Split(text, "\n")

@@ -14,6 +14,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/suggest"
+	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -58,7 +59,7 @@ type gap struct {
 }
 
 // newPlan chooses the columns' types. If the user must choose some, the error names them all.
-func newPlan(fields []pgconn.FieldDescription, types serverTypes, request Request) (*plan, error) {
+func newPlan(fields []pgconn.FieldDescription, types serverTypes, request ingest.Request) (*plan, error) {
 	p := &plan{}
 	var columns []arrow.Field
 	var problems, flags []string
@@ -67,7 +68,7 @@ func newPlan(fields []pgconn.FieldDescription, types serverTypes, request Reques
 			return nil, snapshot.Errorf(snapshot.ErrInvalid, "the query returns two columns named %s", cell.Name(field.Name)).
 				WithHint("Leave one out, or give it another name with AS.")
 		}
-		to, declared := request.find(field.Name)
+		to, declared := find(request, field.Name)
 		chosen, missing := types.choose(to, field.DataTypeOID, field.TypeModifier, declared)
 		// A column that cannot be added needs no type. The writer rejects it, or verify leaves it out.
 		canAdd := request.Schema == nil || request.Evolve
@@ -104,7 +105,7 @@ func needTypes(problems, flags []string) error {
 }
 
 // find returns the column of a name, and the type that --type or else the table gives it, if either does.
-func (r Request) find(name string) (to target, declared arrow.DataType) {
+func find(r ingest.Request, name string) (to target, declared arrow.DataType) {
 	to.name = name
 	var stored []string
 	for i := 0; r.Schema != nil && i < r.Schema.NumFields(); i++ {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -25,7 +26,7 @@ type reader struct {
 }
 
 // Open starts the query. Its reader ends without an error only if the server has said that the result is whole.
-func (s *Server) Open(ctx context.Context, sql string, request Request) (array.RecordReader, error) {
+func (s *Server) Open(ctx context.Context, sql string, request ingest.Request) (array.RecordReader, error) {
 	query, err := s.prepare(ctx, sql, request)
 	if err != nil {
 		return nil, err

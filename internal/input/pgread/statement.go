@@ -13,18 +13,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/onceberg/onceberg/internal/ingest"
 	"github.com/onceberg/onceberg/snapshot"
 )
-
-// Request says which rows are wanted, and how they will be stored. writer.Request describes the fields.
-type Request struct {
-	Interval snapshot.Interval
-	Zone     *time.Location
-	Schema   *arrow.Schema
-	Types    map[string]arrow.DataType
-	Evolve   bool
-	Memory   int64
-}
 
 // settings makes days begin in the table's zone, and makes text the same whatever the server's defaults are.
 const settings = `select pg_catalog.set_config('TimeZone', $1, true), pg_catalog.set_config('DateStyle', 'ISO', true),
@@ -41,7 +32,7 @@ type statement struct {
 }
 
 // Columns returns the columns that Open would, and does not run the query.
-func (s *Server) Columns(ctx context.Context, sql string, request Request) (*arrow.Schema, error) {
+func (s *Server) Columns(ctx context.Context, sql string, request ingest.Request) (*arrow.Schema, error) {
 	query, err := s.prepare(ctx, sql, request)
 	if err != nil {
 		return nil, err
@@ -51,7 +42,7 @@ func (s *Server) Columns(ctx context.Context, sql string, request Request) (*arr
 }
 
 // prepare returns a statement whose transaction the caller must end.
-func (s *Server) prepare(ctx context.Context, sql string, request Request) (*statement, error) {
+func (s *Server) prepare(ctx context.Context, sql string, request ingest.Request) (*statement, error) {
 	conn, err := s.begin(ctx)
 	if err != nil {
 		return nil, err
@@ -68,7 +59,7 @@ func (s *Server) prepare(ctx context.Context, sql string, request Request) (*sta
 	return nil, s.explain(ctx, err)
 }
 
-func (q *statement) describe(ctx context.Context, request Request) error {
+func (q *statement) describe(ctx context.Context, request ingest.Request) error {
 	zone := cmp.Or(request.Zone, time.UTC)
 	if err := setZone(ctx, q.conn, zone); err != nil {
 		return err

@@ -6,25 +6,15 @@ import (
 	"reflect"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/onceberg/onceberg/internal/batch/cell"
 )
 
-// visible spells out the characters that would hide, or reorder the text around them. The template escapes markup.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// visible is printable text in which a broken byte shows as U+FFFD. The template escapes markup.
+func visible(text string) string { return cell.Printable(string([]rune(text))) }
 
 // cutShort is visible for a value, which may be of any length.
 func cutShort(text string) string {
