@@ -38,6 +38,8 @@ type Request struct {
 	// Lacking is set for MissingKeep. A source in which only some rows lack a column may add a string column of this
 	// name, which gives for each row the names of the columns that it lacks, in order and with a NUL between them.
 	Lacking string
+	// Nanoseconds says that the table is in format v3, where a new column keeps timestamps in nanoseconds as they are.
+	Nanoseconds bool
 }
 
 // SourceFunc makes a function a Source.

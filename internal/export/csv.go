@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 )
 
@@ -36,7 +37,7 @@ func newCSV(w io.Writer, schema *arrow.Schema, s style) Writer {
 				if i > 0 {
 					dst = append(dst, ',')
 				}
-				if columns[i].IsValid(row) {
+				if !column.IsNull(columns[i], row) {
 					dst = appendCell(dst, row)
 				}
 			}

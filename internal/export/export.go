@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
-	"github.com/onceberg/onceberg/internal/table/datafile"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -60,11 +59,7 @@ func New(w io.Writer, format string, schema *arrow.Schema, options ...Option) (W
 		buffer := bufio.NewWriterSize(w, bufferSize)
 		return arrowStream{ipc.NewWriter(buffer, ipc.WithSchema(schema)), buffer}, nil
 	}
-	encoder, err := datafile.NewEncoder(w, icebergSchema(schema), nil)
-	if err != nil {
-		return nil, err
-	}
-	return encoder, nil
+	return newParquet(w, schema)
 }
 
 type arrowStream struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/batch/column"
 )
 
 func newJSONLines(w io.Writer, schema *arrow.Schema, s style) Writer {
@@ -24,7 +25,7 @@ func (s style) json(field arrow.Field, values arrow.Array) cell.Appender {
 		return appendValue
 	}
 	return func(dst []byte, i int) []byte {
-		if values.IsNull(i) {
+		if column.IsNull(values, i) {
 			return append(dst, "null"...)
 		}
 		return appendValue(dst, i)

@@ -19,7 +19,7 @@ import (
 func TestWhatIsPrintedReadsBackWithTheSameDigest(t *testing.T) {
 	for _, format := range export.Formats {
 		t.Run(format, rapid.MakeCheck(func(t *rapid.T) {
-			schema := testrows.Schema().Draw(t, "schema")
+			schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 			batch := testrows.Random(schema, rapid.IntRange(1, 30).Draw(t, "rows"), rapid.Uint64().Draw(t, "seed"))
 			text := printed(t, format, batch)
 			source := input.Files([]string{"-"}, input.Options{Stdin: strings.NewReader(text)})

@@ -39,12 +39,14 @@ func (n *numbering) typeOf(field arrow.Field) iceberg.Type {
 		entry := n.fields(t.KeyField(), t.ItemField())
 		key, value := entry[0], entry[1]
 		return &iceberg.MapType{KeyID: key.ID, KeyType: key.Type, ValueID: value.ID, ValueType: value.Type, ValueRequired: value.Required}
+	case *arrow.NullType:
+		return iceberg.StringType{}
 	case *arrow.FixedSizeBinaryType:
 		if !column.IsUUID(field) {
 			return iceberg.FixedTypeOf(t.ByteWidth) // Another engine's may be wider than TypeOf allows.
 		}
 	}
-	primitive, err := schema.TypeOf(field)
+	primitive, err := schema.TypeOfForm(field)
 	if err != nil {
 		panic(fmt.Sprintf("type %s is not in table form", field.Type))
 	}

@@ -26,6 +26,8 @@ type Request struct {
 	Memory   int64
 	Retry    bool
 	Lacking  string
+
+	Nanoseconds bool
 }
 
 // Read opens the source and hands it to use, as With does.

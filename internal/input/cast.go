@@ -14,7 +14,7 @@ import (
 
 // cast converts one file's column to the type in which all the files deliver it. A value that does not fit is a bad row.
 func (w *worker) cast(values arrow.Array, from, to arrow.Field) (arrow.Array, error) {
-	t, err := schema.TypeOf(to)
+	t, err := schema.TypeOfForm(to)
 	if err != nil {
 		return nil, err
 	}
@@ -24,13 +24,15 @@ func (w *worker) cast(values arrow.Array, from, to arrow.Field) (arrow.Array, er
 	}
 	options := conform.Options{
 		Layout: &schema.Layout{Schema: columns, Zone: cmp.Or(w.plan.request.Zone, time.UTC)},
-		Casts:  w.plan.typed,
 		Dates:  w.plan.rules.Dates,
 		Locate: w.part.locate,
 		Warn:   func(warning warn.Warning) { w.part.warnings = append(w.part.warnings, warning) },
 		OnBadRow: func(row int64, err error) {
 			w.part.bad = append(w.part.bad, badRow{row: row, err: err, located: true})
 		},
+	}
+	if w.plan.lossy(from.Name) {
+		options.Casts = []string{from.Name}
 	}
 	return conform.Column(from, values, options)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/internal/format/arrowread"
 	"github.com/onceberg/onceberg/internal/format/parquetread"
@@ -71,6 +72,10 @@ func (o *opener) openParquet(ctx context.Context, content *origin.Content) (*col
 		if o.lossy(field.Name) {
 			options.Truncate = append(options.Truncate, i)
 		}
+		// Spark's INT96 has only microseconds, so a new column gets nanoseconds from one only if --type asks.
+		if declared := o.declared(field.Name).Type; declared != nil && column.Holds(declared, column.InNanos) {
+			file.KeepNanos(i)
+		}
 	}
 	batches := func(yield func(arrow.RecordBatch, error) bool) {
 		content.Expect(func() []readahead.Range { return file.Ranges(options) })
@@ -88,7 +93,11 @@ func (o *opener) openParquet(ctx context.Context, content *origin.Content) (*col
 func (o *opener) withFlagHint(file *parquetread.File, err error) error {
 	if fine, ok := errors.AsType[parquetread.PrecisionError](err); ok {
 		fields, _ := file.Schema().FieldsByName(fine.Column)
-		return snapshot.Errorf(snapshot.ErrRejected, "%w", err).WithHint("To lose those digits, add %s.", o.acceptFlag(fields[0]))
+		hint := "To lose those digits, add " + o.acceptFlag(fields[0]) + "."
+		if o.keepsNanos(fine.Column) {
+			hint += " To keep them, name timestamp_ns there."
+		}
+		return snapshot.Errorf(snapshot.ErrRejected, "%w", err).WithHint("%s", hint)
 	}
 	if large, ok := errors.AsType[parquetread.PageSizeError](err); ok {
 		// Pages have two thirds of the reader's third. The cause is dropped, or the hint would name the flag twice.

@@ -46,6 +46,7 @@ func newOpener(s settings, request Request) *opener {
 	o.tableNames = column.NewNames(names)
 	o.typeNames = column.NewNames(o.typed)
 	o.rules.Evolve = request.Evolve
+	o.rules.Nanoseconds = request.Nanoseconds
 	o.rules.Retry = request.Retry
 	o.rules.TableExists = request.Schema != nil
 	// Only where every column is text does cat have no other way to write a row of nulls.
@@ -72,16 +73,25 @@ func (o *opener) declared(name string) arrow.Field {
 		return field
 	}
 	existing := o.request.Schema.Field(i)
-	if o.request.Evolve && field.Type != nil {
+	if o.request.Evolve && o.lossy(name) {
 		existing.Type = field.Type // It may be wider.
 	}
 	return existing
 }
 
-// lossy reports whether --type names a column, which lets it lose digits.
+// lossy reports whether --type names a column, which lets it lose digits. To call it unknown does not.
 func (o *opener) lossy(name string) bool {
-	_, ok := o.typeNames.Find(name)
-	return ok
+	i, ok := o.typeNames.Find(name)
+	return ok && o.request.Types[o.typed[i]].ID() != arrow.NULL
+}
+
+// keepsNanos reports whether a column's timestamps go where their nanoseconds are kept.
+func (o *opener) keepsNanos(name string) bool {
+	declared := o.declared(name).Type
+	if declared == nil || declared.ID() == arrow.NULL {
+		return o.request.Nanoseconds
+	}
+	return column.Holds(declared, column.InNanos)
 }
 
 func (o *opener) newProfile(name string) *infer.Profile {

@@ -66,6 +66,8 @@ type Request struct {
 	Zone *time.Location
 	// Evolve lets an int, float or decimal column of the table come back wider.
 	Evolve bool
+	// Nanoseconds lets a column whose type is open come back as timestamps in nanoseconds.
+	Nanoseconds bool
 	// Memory is the reader's budget in bytes.
 	Memory int64
 	// Retry means that the rows are only to be compared with those of an earlier commit.

@@ -71,7 +71,7 @@ func (s *survey) fieldOf(col *inputColumn, text *infer.Plan) (arrow.Field, error
 	case len(col.stored) == 0:
 		return text.Field, nil
 	case s.spellsDates(col):
-		return tableForm(s.declared(col.name))
+		return tableForm(s.declared(col.name), true)
 	case len(col.stored) == 1 && len(col.files) == len(s.formats):
 		return col.stored[0].Field, nil
 	}
@@ -79,15 +79,15 @@ func (s *survey) fieldOf(col *inputColumn, text *infer.Plan) (arrow.Field, error
 	if text != nil && (col.profile.Declared() || col.profile.HasValues()) {
 		offers = append([]storedField{{text.Field, col.textFile}}, offers...)
 	}
-	field, err := unifyAll(col.name, offers)
-	if declared := s.declared(col.name); declared.Type != nil && (err != nil || s.lossy(col.name)) {
-		field, err = tableForm(declared)
+	field, err := unifyAll(col.name, offers, s.keepsNanos(col.name))
+	if declared := s.declared(col.name); declared.Type != nil && declared.Type.ID() != arrow.NULL && (err != nil || s.lossy(col.name)) {
+		field, err = tableForm(declared, true)
 	}
 	field.Nullable = true
 	return field, err
 }
 
-func unifyAll(name string, offers []storedField) (arrow.Field, error) {
+func unifyAll(name string, offers []storedField, nanos bool) (arrow.Field, error) {
 	united := arrow.Field{Name: name, Type: arrow.Null}
 	for _, offer := range offers {
 		offered, err := schema.TypeOf(offer.Field)
@@ -103,5 +103,5 @@ func unifyAll(name string, offers []storedField) (arrow.Field, error) {
 		}
 		united = next
 	}
-	return tableForm(united)
+	return tableForm(united, nanos)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/suggest"
@@ -30,7 +31,7 @@ func (o *opener) review(c *columnar) {
 			o.warnOfMeaning(c, field, field.Name, field)
 			continue
 		}
-		flags := typeFlag(field)
+		flags := typeFlag(field, schema.TypeOf)
 		if o.request.Schema != nil {
 			flags += " --evolve"
 		}
@@ -93,15 +94,15 @@ func (o *opener) warnOfMeaning(c *columnar, top arrow.Field, path string, field 
 
 // acceptFlag returns the flag that names a column with the type that it has anyway.
 func (o *opener) acceptFlag(field arrow.Field) string {
-	if declared := o.declared(field.Name); declared.Type != nil {
-		return typeFlag(declared)
+	if declared := o.declared(field.Name); declared.Type != nil && declared.Type.ID() != arrow.NULL {
+		return typeFlag(declared, schema.TypeOfForm)
 	}
-	return typeFlag(field)
+	return typeFlag(field, schema.TypeOf)
 }
 
-func typeFlag(field arrow.Field) string {
+func typeFlag(field arrow.Field, typeOf func(arrow.Field) (iceberg.Type, error)) string {
 	name := "TYPE"
-	if t, err := schema.TypeOf(field); err == nil {
+	if t, err := typeOf(field); err == nil {
 		name = cell.TypeName(t)
 	}
 	return "--type " + suggest.Word(field.Name+"="+name)

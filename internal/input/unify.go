@@ -10,10 +10,14 @@ import (
 	"github.com/onceberg/onceberg/internal/table/schema"
 )
 
-func tableForm(field arrow.Field) (arrow.Field, error) {
-	t, err := schema.TypeOf(field)
+// tableForm leaves a field of nothing but nulls as it is, and keeps nanoseconds only if it is asked to.
+func tableForm(field arrow.Field, nanos bool) (arrow.Field, error) {
+	t, err := schema.TypeOfForm(field)
 	if err != nil {
 		return field, err
+	}
+	if !nanos {
+		t = schema.InMicros(t)
 	}
 	return column.ArrowField(field.Name, t, false), nil
 }
@@ -53,8 +57,8 @@ func unify(a, b arrow.Field) (arrow.Field, bool) {
 			}
 		}
 	default:
-		first, _ := schema.TypeOf(a)
-		second, _ := schema.TypeOf(b)
+		first, _ := schema.TypeOfForm(a)
+		second, _ := schema.TypeOfForm(b)
 		if t := wider(first, second); t != nil {
 			return column.ArrowField(a.Name, t, false), true
 		}
@@ -83,6 +87,10 @@ func wider(a, b iceberg.Type) iceberg.Type {
 	switch {
 	case a.Equals(b):
 		return a
+	case schema.InMicros(a).Equals(b):
+		return a
+	case schema.InMicros(b).Equals(a):
+		return b
 	case isInteger(a) && isInteger(b):
 		return iceberg.Int64Type{}
 	case (isInteger(a) || isFloat(a)) && (isInteger(b) || isFloat(b)):

@@ -49,7 +49,7 @@ func (s *survey) surprise(col *inputColumn, text *infer.Plan) []snapshot.Warning
 	namesTime := endsIn("_date") || endsIn("_at") || endsIn("_timestamp") || endsIn("_day") && !endsIn("_per_day") && col.profile.StartsLong()
 	if isNumber && namesTime {
 		return guessed("is read as numbers. If that is meant, add %s. If they count time, add %s --date-format FORMAT, such as excel or epoch-s.",
-			s.rules.TypeFlag(text, cell.TypeName(column.TypeHolding(inferred.ID(), false))), s.rules.TypeFlag(text, "timestamp"))
+			s.rules.TypeFlag(text, cell.TypeName(column.TypeHolding(inferred.ID()))), s.rules.TypeFlag(text, "timestamp"))
 	}
 	return nil
 }

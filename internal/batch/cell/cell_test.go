@@ -20,7 +20,7 @@ func TestOnlyPlainSpellingsAreReadAndEachValueHasOne(t *testing.T) {
 			return cell.FormatTime(micros, 0), err
 		},
 		"timestamp": func(text string) (string, error) {
-			micros, zoned, err := cell.ParseTimestamp(text)
+			micros, _, zoned, err := cell.ParseTimestamp(text)
 			return cell.FormatTimestamp(micros, 0, zoned), err
 		},
 	}

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"strconv"
@@ -130,10 +131,11 @@ func appendPrimitive(builder array.Builder, t iceberg.Type, text string) error {
 		number, err := ParseDecimal(text, t.Precision(), t.Scale())
 		builder.(*array.Decimal128Builder).Append(number)
 		return err
-	case iceberg.TimestampType, iceberg.TimestampTzType:
-		micros, _, err := ParseTimestamp(text)
-		builder.(*array.TimestampBuilder).Append(arrow.Timestamp(micros))
-		return err
+	case iceberg.TimestampType, iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		micros, nanos, _, err := ParseTimestamp(text)
+		count, unfit := TimestampCount(column.TimestampIn(builder.Type()), micros, nanos)
+		builder.(*array.TimestampBuilder).Append(arrow.Timestamp(count))
+		return cmp.Or(err, unfit)
 	}
 	return builder.AppendValueFromString(text)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 )
 
@@ -47,7 +48,7 @@ func Where(locate func(int64) string, row int64) string {
 
 // Show returns one value of a column of type t in table form as a message shows it. The type may be nil if it is not known.
 func Show(values arrow.Array, i int, t iceberg.Type) string {
-	if values.IsNull(i) {
+	if column.IsNull(values, i) {
 		return "null"
 	}
 	switch values := values.(type) {

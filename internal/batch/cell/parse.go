@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -89,41 +90,61 @@ func ParseDate(text string) (snapshot.Date, error) {
 
 // ParseTime reads HH:MM, HH:MM:SS or HH:MM:SS.fraction, as microseconds since midnight.
 func ParseTime(text string) (int64, error) {
+	micros, nanos, err := parseClock(text)
+	if nanos != 0 {
+		err = ErrDigits
+	}
+	return micros, err
+}
+
+func parseClock(text string) (micros, nanos int64, err error) {
 	m, err := scalar.TimeOfDay([]byte(text))
 	switch {
 	case err != nil || text[2] != ':' || strings.Trim(text, "0123456789:.") != "":
-		return 0, ErrSyntax
-	case m.TooFine:
-		return m.Micros, ErrDigits
+		return 0, 0, ErrSyntax
+	case m.PastNanos:
+		return m.Micros, m.Nanos, ErrDigits
 	}
-	return m.Micros, nil
+	return m.Micros, m.Nanos, nil
 }
 
 // ParseTimestamp reads a date, then perhaps T or a space and a time, then perhaps Z or an offset. It returns
-// microseconds since 1970: in UTC if the text had an offset, and otherwise as the clock showed them.
-func ParseTimestamp(text string) (micros int64, hasOffset bool, err error) {
+// microseconds since 1970, and nanos more: in UTC if the text had an offset, and otherwise as the clock showed them.
+func ParseTimestamp(text string) (micros, nanos int64, hasOffset bool, err error) {
 	end := min(len(text), len(time.DateOnly))
 	day, err := ParseDate(text[:end])
 	micros = int64(day) * MicrosPerDay
 	rest := text[end:]
 	if err != nil || rest == "" {
-		return micros, false, err
+		return micros, 0, false, err
 	}
 	if rest[0] != 'T' && rest[0] != 't' && rest[0] != ' ' {
-		return 0, false, ErrSyntax
+		return 0, 0, false, ErrSyntax
 	}
 	rest = rest[1:]
 	if at := strings.IndexAny(rest, "Zz+-"); at >= 0 {
 		offset, err := ParseOffset(rest[at:])
 		if err != nil {
-			return 0, false, err
+			return 0, 0, false, err
 		}
 		rest = strings.TrimSuffix(rest[:at], " ")
 		micros -= int64(offset) * 1_000_000
 		hasOffset = true
 	}
-	clock, err := ParseTime(rest)
-	return micros + clock, hasOffset, err
+	clock, nanos, err := parseClock(rest)
+	return micros + clock, nanos, hasOffset, err
+}
+
+// TimestampCount returns what a timestamp of type t stores for microseconds since 1970 and nanos more.
+func TimestampCount(t column.Timestamp, micros, nanos int64) (int64, error) {
+	count, fits := t.Count(micros, nanos)
+	switch {
+	case !fits:
+		return 0, ErrRange
+	case nanos != 0 && !t.Nanos:
+		return count, ErrDigits
+	}
+	return count, nil
 }
 
 // ParseOffset reads Z, +HH, +HHMM or +HH:MM, as seconds east of UTC.

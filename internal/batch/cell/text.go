@@ -43,8 +43,13 @@ func Text(field arrow.Field, values arrow.Array) Appender {
 		return func(dst []byte, i int) []byte { return appendTime(dst, int64(values.Value(i))) }
 	case *array.Timestamp:
 		var date calendar
-		zoned := column.IsZoned(values.DataType())
-		return func(dst []byte, i int) []byte { return date.appendTimestamp(dst, int64(values.Value(i)), 0, zoned) }
+		t := column.TimestampIn(values.DataType())
+		return func(dst []byte, i int) []byte {
+			micros, nanos := t.Split(int64(values.Value(i)))
+			return date.appendTimestamp(dst, micros, nanos, t.Zoned)
+		}
+	case *array.Null:
+		return func(dst []byte, _ int) []byte { return dst }
 	case *array.String:
 		return func(dst []byte, i int) []byte { return append(dst, values.Value(i)...) }
 	case *array.Binary:

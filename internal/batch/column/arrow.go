@@ -6,8 +6,10 @@ package column
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
 )
@@ -18,7 +20,7 @@ const (
 	uuidExtension = "arrow.uuid"
 )
 
-// ArrowSchema returns the table form of schema. It panics on a type that is not in format v2.
+// ArrowSchema returns the table form of schema.
 func ArrowSchema(schema *iceberg.Schema) *arrow.Schema {
 	return arrow.NewSchema(arrowFields(schema.Fields()), nil)
 }
@@ -41,7 +43,7 @@ func IsUUID(field arrow.Field) bool {
 	return name == uuidExtension
 }
 
-// ArrowType returns the one Arrow type that stands for t. It panics on a type that is not in format v2.
+// ArrowType returns the one Arrow type that stands for t.
 func ArrowType(t iceberg.Type) arrow.DataType {
 	switch t := t.(type) {
 	case iceberg.DecimalType:
@@ -54,13 +56,15 @@ func ArrowType(t iceberg.Type) arrow.DataType {
 		return arrow.ListOfField(ArrowField("element", t.Element, t.ElementRequired))
 	case *iceberg.MapType:
 		return arrow.MapOfFields(ArrowField("key", t.KeyType, true), ArrowField("value", t.ValueType, t.ValueRequired))
+	case iceberg.GeometryType, iceberg.GeographyType, iceberg.VariantType:
+		return arrow.BinaryTypes.Binary // A shape is read as its WKB. A variant is never read.
 	}
 	for _, p := range primitives {
 		if p.Type == t {
 			return p.form
 		}
 	}
-	panic(fmt.Sprintf("type %s is not in Iceberg format v2", t))
+	panic(fmt.Sprintf("type %s has no table form", t))
 }
 
 func arrowFields(fields []iceberg.NestedField) []arrow.Field {
@@ -75,6 +79,20 @@ func arrowFields(fields []iceberg.NestedField) []arrow.Field {
 func IsZoned(t arrow.DataType) bool {
 	timestamp, ok := t.(*arrow.TimestampType)
 	return ok && timestamp.TimeZone != ""
+}
+
+// IsNull reports whether a cell in table form is null. Arrow's own method says no for a column of the type unknown.
+func IsNull(values arrow.Array, i int) bool {
+	_, unknown := values.(*array.Null)
+	return unknown || values.IsNull(i)
+}
+
+// Holds reports whether t, or any type within it, is one for which is says yes.
+func Holds(t arrow.DataType, is func(arrow.DataType) bool) bool {
+	if nested, ok := t.(arrow.NestedType); ok {
+		return slices.ContainsFunc(nested.Fields(), func(field arrow.Field) bool { return Holds(field.Type, is) })
+	}
+	return is(t)
 }
 
 // SmallDecimal returns a decimal's unscaled value, if that fits in 64 bits.

@@ -10,8 +10,8 @@ import (
 
 // Compare orders two cells of one primitive type, in table form. Null comes first.
 func Compare(a arrow.Array, i int, b arrow.Array, j int) int {
-	if a.IsNull(i) || b.IsNull(j) {
-		return cmp.Compare(rank(a.IsValid(i)), rank(b.IsValid(j)))
+	if IsNull(a, i) || IsNull(b, j) {
+		return cmp.Compare(rank(!IsNull(a, i)), rank(!IsNull(b, j)))
 	}
 	switch a := a.(type) {
 	case *array.Boolean:

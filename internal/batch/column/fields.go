@@ -34,6 +34,28 @@ func changeType(t iceberg.Type, change func(*iceberg.NestedField)) iceberg.Type 
 	return t
 }
 
+// ChangePrimitives returns a field's type, with what change gives in the place of each primitive type at any depth.
+func ChangePrimitives(field iceberg.NestedField, change func(iceberg.NestedField) iceberg.Type) iceberg.Type {
+	switch t := field.Type.(type) {
+	case *iceberg.StructType:
+		fields := slices.Clone(t.FieldList)
+		for i := range fields {
+			fields[i].Type = ChangePrimitives(fields[i], change)
+		}
+		return &iceberg.StructType{FieldList: fields}
+	case *iceberg.ListType:
+		list := *t
+		list.Element = ChangePrimitives(t.ElementField(), change)
+		return &list
+	case *iceberg.MapType:
+		entries := *t
+		entries.KeyType = ChangePrimitives(t.KeyField(), change)
+		entries.ValueType = ChangePrimitives(t.ValueField(), change)
+		return &entries
+	}
+	return change(field)
+}
+
 // WithDefaults returns the IDs of a schema's fields that have a default, at any depth, in order.
 func WithDefaults(schema *iceberg.Schema) (ids []int) {
 	fields, _ := iceberg.IndexByID(schema) // It fails only for a schema that no table could have.

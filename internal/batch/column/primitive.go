@@ -28,11 +28,14 @@ var primitives = []struct {
 		&arrow.TimestampType{Unit: arrow.Microsecond}, []arrow.Type{arrow.TIMESTAMP}},
 	{iceberg.TimestampTzType{}, []string{"timestamptz", "timestamp_tz", "timestamp_ltz", "timestamp with time zone"},
 		&arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}, nil},
+	{iceberg.TimestampNsType{}, []string{"timestamp_ns"}, &arrow.TimestampType{Unit: arrow.Nanosecond}, nil},
+	{iceberg.TimestampTzNsType{}, []string{"timestamptz_ns"}, &arrow.TimestampType{Unit: arrow.Nanosecond, TimeZone: "UTC"}, nil},
 	{iceberg.StringType{}, []string{"string", "str", "text", "varchar", "utf8"},
 		arrow.BinaryTypes.String, []arrow.Type{arrow.STRING, arrow.LARGE_STRING, arrow.STRING_VIEW, arrow.NULL}},
 	{iceberg.BinaryType{}, []string{"binary", "bytes", "blob", "bytea", "varbinary"},
 		arrow.BinaryTypes.Binary, []arrow.Type{arrow.BINARY, arrow.LARGE_BINARY, arrow.BINARY_VIEW}},
 	{iceberg.UUIDType{}, []string{"uuid"}, &arrow.FixedSizeBinaryType{ByteWidth: 16}, nil},
+	{iceberg.UnknownType{}, []string{"unknown"}, arrow.Null, nil},
 }
 
 // TypeNamed returns the type with no parameters that has the given name in lower case, or nil.
@@ -45,11 +48,8 @@ func TypeNamed(name string) iceberg.Type {
 	return nil
 }
 
-// TypeHolding returns the type with no parameters for values of an Arrow type, or nil. Only a timestamp can be zoned.
-func TypeHolding(id arrow.Type, zoned bool) iceberg.Type {
-	if zoned {
-		return iceberg.TimestampTzType{}
-	}
+// TypeHolding returns the type with no parameters for values of an Arrow type, or nil. It knows no zone or unit.
+func TypeHolding(id arrow.Type) iceberg.Type {
 	for _, p := range primitives {
 		if slices.Contains(p.holds, id) {
 			return p.Type

@@ -2,6 +2,7 @@ package column
 
 import (
 	"bytes"
+	"encoding/binary"
 	"reflect"
 
 	"github.com/apache/iceberg-go"
@@ -34,6 +35,19 @@ func PlainValue(value any) any {
 	return value
 }
 
+// PlainValueAs is PlainValue for a value of type t, which may have been a date when the value was stored.
+func PlainValueAs(value any, t iceberg.Type) any {
+	day, wasDate := value.(iceberg.Date)
+	timestamp, isTimestamp := TimestampOf(t)
+	if !wasDate || !isTimestamp {
+		return PlainValue(value)
+	}
+	if midnight, ok := timestamp.Midnight(int64(day)); ok {
+		return midnight
+	}
+	return nil
+}
+
 // DecodeValue reads a bound in Iceberg's single-value form as a plain value, or returns nil if it is not one of type t.
 func DecodeValue(raw []byte, t iceberg.Type) any {
 	switch t.(type) {
@@ -44,6 +58,10 @@ func DecodeValue(raw []byte, t iceberg.Type) any {
 	case iceberg.Float64Type:
 		if len(raw) == 4 {
 			t = iceberg.Float32Type{}
+		}
+	case iceberg.TimestampType, iceberg.TimestampNsType:
+		if len(raw) == 4 {
+			return PlainValueAs(iceberg.Date(binary.LittleEndian.Uint32(raw)), t)
 		}
 	case iceberg.FixedType, iceberg.UUIDType: // Their bounds may be cut short.
 		t = iceberg.BinaryType{}

@@ -40,6 +40,7 @@ func (f *field) addValid(data arrow.ArrayData, validity []byte, at int, sums []S
 // addAll takes no notice of nulls. The position at counts from the start of the buffers, not of the slice.
 func (f *field) addAll(data arrow.ArrayData, at int, sums []Sum) {
 	switch data.DataType().ID() {
+	case arrow.NULL:
 	case arrow.BOOL:
 		addBooleans(buffer(data, 1), at, f.key, sums)
 	case arrow.INT32, arrow.DATE32:

@@ -117,7 +117,7 @@ func TestSwappedOrDoubledValuesChangeTheDigest(t *testing.T) {
 
 func TestOrderAndBatchingDoNotMatter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		schema := testrows.Schema().Draw(t, "schema")
+		schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 		batch, hasher := testrows.Batch(schema, 700).Draw(t, "batch"), digest.New(schema, digest.Recipe{})
 		order := make([]int32, batch.NumRows())
 		for i := range order {

@@ -17,8 +17,8 @@
 // A null's cell is 0. The cell of any other value in the field id is P(word ^ key(id)), where the word of
 //
 //   - a boolean is 0 or 1;
-//   - an int, long, date (days), time or timestamp (microseconds) or decimal (unscaled) is that number in two's
-//     complement, whatever its width;
+//   - an int, long, date (days), time or timestamp (microseconds), timestamp_ns (nanoseconds) or decimal (unscaled) is
+//     that number in two's complement, whatever its width;
 //   - a double is (0, its IEEE 754 bits), with 0x7ff8000000000000 for every NaN. -0.0 is not 0.0. A float is the double
 //     that it widens to;
 //   - a string (UTF-8), binary, fixed or UUID (16 bytes, big-endian) is the 128-bit XXH3 of its bytes;

@@ -69,17 +69,19 @@ func (c *cursor) weekday() bool {
 	return c.name([]string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}) > 0
 }
 
-// fraction takes the digits after a decimal mark as microseconds, and reports whether they say more than that.
-func (c *cursor) fraction() (micros int64, finer, ok bool) {
-	value, digits := c.number(6)
-	for range 6 - digits {
+// fraction takes the decimal places of a second into m, and reports whether there were any.
+func (c *cursor) fraction(m *Moment) bool {
+	value, digits := c.number(9)
+	for range 9 - digits {
 		value *= 10
 	}
+	m.Micros, m.Nanos = SplitNanos(int64(value))
+	m.LongFraction = digits > 6
 	for len(*c) > 0 && isDigit((*c)[0]) {
-		finer = finer || (*c)[0] != '0'
+		m.PastNanos = m.PastNanos || (*c)[0] != '0'
 		*c = (*c)[1:]
 	}
-	return int64(value), finer, digits > 0
+	return digits > 0
 }
 
 // halfOfDay takes AM or PM, if it is there, and returns hour on the 24-hour clock, or -1.
@@ -110,11 +112,8 @@ func (c *cursor) clock(m *Moment) error {
 	second := 0
 	if digits == 2 && c.take(":") {
 		second, digits = c.number(2)
-		if c.takeAny(".,") != 0 {
-			var ok bool
-			if m.Micros, m.TooFine, ok = c.fraction(); !ok {
-				return ErrNotTime
-			}
+		if c.takeAny(".,") != 0 && !c.fraction(m) {
+			return ErrNotTime
 		}
 	}
 	if digits != 2 {

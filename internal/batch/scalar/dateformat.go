@@ -140,7 +140,7 @@ func fromEpoch(n *Number, places int32) (m Moment, err error) {
 	if rest < 0 {
 		m.Day, rest = m.Day-1, rest+MicrosPerDay*1000
 	}
-	m.Micros, m.TooFine = rest/1000, rest%1000 != 0
+	m.Micros, m.Nanos = SplitNanos(rest)
 	return m, nil
 }
 
@@ -184,7 +184,7 @@ func (f DateFormat) parsePattern(text []byte) (m Moment, err error) {
 		case 'S':
 			second, digits = c.number(2)
 		case 'f':
-			m.Micros, m.TooFine, ok = c.fraction()
+			ok = c.fraction(&m)
 		case 'p':
 			hour, ok = c.halfOfDay(hour)
 		case 'z':

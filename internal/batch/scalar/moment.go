@@ -11,12 +11,26 @@ const (
 	MicrosPerDay = 24 * 60 * 60 * microsPerSecond
 	// MaxDay is the furthest day from 1970 all of which fits in 64 bits of microseconds, at any offset.
 	MaxDay = 1<<63/MicrosPerDay - 2
+	// MaxNanoDay is the same for nanoseconds.
+	MaxNanoDay = 1<<63/(MicrosPerDay*1000) - 2
 )
 
 // SplitDay returns the day of a count of microseconds since 1970, and the microseconds since that day's midnight.
 func SplitDay(micros int64) (day, rest int64) {
 	day = FloorDiv(micros, MicrosPerDay)
 	return day, micros - day*MicrosPerDay
+}
+
+// SplitNanos returns a count of nanoseconds as microseconds, rounded down, and the nanoseconds after them.
+func SplitNanos(count int64) (micros, nanos int64) {
+	micros = FloorDiv(count, 1000)
+	return micros, count - micros*1000
+}
+
+// JoinNanos is the reverse of SplitNanos. It returns false outside the years 1677 to 2262, which 64 bits hold.
+func JoinNanos(micros, nanos int64) (int64, bool) {
+	count := micros*1000 + nanos
+	return count, FloorDiv(count, 1000) == micros
 }
 
 // FloorDiv divides by a positive number and rounds down, also below zero.
@@ -41,11 +55,17 @@ type Moment struct {
 	// Offset is in seconds east of UTC.
 	Offset              int64
 	HasClock, HasOffset bool
-	// TooFine means that digits past the microsecond were dropped.
-	TooFine bool
+	// Nanos is what follows the microseconds, and PastNanos means that digits after it were dropped.
+	Nanos     int64
+	PastNanos bool
+	// LongFraction means that the seconds were written with more than six decimal places, be they zeros.
+	LongFraction bool
 	// Shows is the only order in which the date can be read, if there is one.
 	Shows Order
 }
+
+// TooFine reports whether the moment has digits past the microsecond.
+func (m *Moment) TooFine() bool { return m.Nanos != 0 || m.PastNanos }
 
 func (m *Moment) setClock(hour, minute, second int) error {
 	m.HasClock = true

@@ -35,6 +35,8 @@ var (
 	ErrHasClock   = &Problem{Reason: "has a time of day"}
 	ErrHasOffset  = &Problem{Reason: "has an offset from UTC, which the column cannot keep"}
 	ErrTooFine    = &Problem{Reason: "has digits past the microsecond"}
+	ErrPastNanos  = &Problem{Reason: "has digits past the nanosecond"}
+	ErrNanosRange = &Problem{Reason: "is outside the years 1677 to 2262, which a timestamp in nanoseconds can hold"}
 	ErrSkipped    = &Problem{"was skipped when the clocks changed in the table's time zone", "Write the time with its offset from UTC."}
 	ErrRepeated   = &Problem{Reason: "happened twice when the clocks changed in the table's time zone"}
 )

@@ -138,3 +138,24 @@ func (c *Calendar) Timestamp(text []byte) (micros int64, zoned, ok bool) {
 	offset, ok := rest.numericOffset()
 	return micros - offset*microsPerSecond, true, ok && len(rest) == 0
 }
+
+// FineTimestamp is Timestamp for up to nine decimal places. nanos is what those after the sixth add.
+func (c *Calendar) FineTimestamp(text []byte) (micros, nanos int64, zoned, ok bool) {
+	const point, seventh = 19, 26
+	end := point + 1
+	for len(text) > seventh && text[point] == '.' && end < min(len(text), seventh+3) && isDigit(text[end]) {
+		end++
+	}
+	var short [seventh + len("+00:00") + 8]byte
+	if end > seventh && len(text) <= len(short) {
+		for at := seventh; at < seventh+3; at++ {
+			nanos *= 10
+			if at < end {
+				nanos += int64(text[at] - '0')
+			}
+		}
+		text = append(append(short[:0], text[:seventh]...), text[end:]...)
+	}
+	micros, zoned, ok = c.Timestamp(text)
+	return micros, nanos, zoned, ok
+}

@@ -24,7 +24,7 @@ var longs = iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "n", Type: ice
 
 func TestBucketsGiveRowsBackInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		schema := testrows.Schema().Draw(t, "schema")
+		schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 		buckets := NewBuckets(column.ArrowSchema(schema), rapid.SampledFrom([]int64{0, 4 << 10, 1 << 20}).Draw(t, "memory"))
 		defer buckets.Close()
 		want := map[int32][][]any{}

@@ -116,6 +116,9 @@ func (b *builder) finish(wrap func([]byte) *memory.Buffer) arrow.ArrayData {
 			buffers[0] = memory.NewBufferBytes(b.valid)
 		}
 	}
+	if b.shape == nullShape {
+		return array.NewData(b.dataType, b.length, buffers, nil, b.length, 0)
+	}
 	if b.offsets != nil {
 		buffers = append(buffers, wrap(unsafecast.Slice[byte](b.offsets)))
 	}

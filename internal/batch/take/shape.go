@@ -15,6 +15,7 @@ const (
 	bytesShape
 	listShape
 	structShape
+	nullShape
 )
 
 // shapeOf also returns the width in bytes of a fixed shape.
@@ -28,6 +29,8 @@ func shapeOf(t arrow.DataType) (shape, int) {
 		return listShape, 0
 	case arrow.STRUCT:
 		return structShape, 0
+	case arrow.NULL:
+		return nullShape, 0
 	}
 	if fixed, ok := t.(arrow.FixedWidthDataType); ok && t.ID() != arrow.DICTIONARY {
 		return fixedShape, fixed.BitWidth() / 8

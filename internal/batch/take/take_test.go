@@ -33,7 +33,7 @@ func holds(t *rapid.T, batch arrow.RecordBatch, want [][]any) {
 
 func TestRowsAndWherePickRows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		batch := testrows.Batch(testrows.Schema().Draw(t, "schema"), 40).Draw(t, "batch")
+		batch := testrows.Batch(testrows.SchemaWithUnknown().Draw(t, "schema"), 40).Draw(t, "batch")
 		all := testrows.Values(batch)
 		keep := rapid.SliceOfN(rapid.Bool(), len(all), len(all)).Draw(t, "keep")
 		var kept, picked [][]any
@@ -53,7 +53,7 @@ func TestRowsAndWherePickRows(t *testing.T) {
 // The kernels take other paths for whole words of a mask, which a few scattered rows never fill.
 func TestLongRunsArePickedWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		batch := testrows.Batch(testrows.Schema().Draw(t, "schema"), 400).Draw(t, "batch")
+		batch := testrows.Batch(testrows.SchemaWithUnknown().Draw(t, "schema"), 400).Draw(t, "batch")
 		run := rapid.IntRange(1, 200).Draw(t, "run")
 		gap := rapid.SampledFrom([]int{1, 3, 130}).Draw(t, "gap")
 		var keep []bool
@@ -86,7 +86,7 @@ func TestAnEmptyArrayNeedsNoOffsets(t *testing.T) {
 
 func TestConcatAndUnpackJoinRows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		schema := testrows.Schema().Draw(t, "schema")
+		schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 		var parts []arrow.RecordBatch
 		var packed []byte
 		for _, batch := range rapid.SliceOfN(testrows.Batch(schema, 40), 1, 4).Draw(t, "batches") {
@@ -139,7 +139,7 @@ func TestGrouperIsAStableSort(t *testing.T) {
 
 func TestAnUnpackerJoinsPickedRowsAgainAndAgain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		schema := testrows.Schema().Draw(t, "schema")
+		schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 		unpacker := take.NewUnpacker(column.ArrowSchema(schema))
 		for range 3 {
 			var want [][]any

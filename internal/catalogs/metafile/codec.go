@@ -105,7 +105,9 @@ func (c *Codec) Load(ctx context.Context, objects store.Store, location string) 
 	last := c.last.Load()
 	if last == nil || !bytes.Equal(last.data, data) {
 		metadata, err := Parse(data)
-		if err != nil {
+		if errors.Is(err, snapshot.ErrRefused) {
+			return nil, err
+		} else if err != nil {
 			return nil, invalid(err)
 		}
 		last = &file{data: data, metadata: metadata}
@@ -122,7 +124,7 @@ func Parse(data []byte) (table.Metadata, error) {
 	}
 	metadata, ok := parseOwn(data)
 	if !ok {
-		if metadata, err = table.ParseMetadataBytes(data); err != nil {
+		if metadata, err = parseAnyVersion(data); err != nil {
 			return nil, err
 		}
 	}

@@ -70,6 +70,7 @@ func update(base table.Metadata, updates []table.Update, location string) (table
 			updates[i] = table.NewAddSchemaUpdate(column.ChangeFields(schema, func(field *iceberg.NestedField) {
 				field.InitialDefault = nil
 				field.WriteDefault = nil
+				field.Doc += " " // Or iceberg-go might take it for an earlier schema that had no defaults.
 			}))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -170,8 +171,8 @@ func (c *Catalog) storeOf(s *session, reply tableReply, location string) store.S
 
 func (c *Catalog) parse(reply tableReply) (table.Metadata, error) {
 	metadata, err := metafile.Parse(reply.Metadata)
-	if err != nil {
+	if err != nil && !errors.Is(err, snapshot.ErrRefused) {
 		return nil, snapshot.Errorf(nil, "catalog %s sent bad metadata for %s: %w", c.client.uri, c.id, err)
 	}
-	return metadata, nil
+	return metadata, err
 }

@@ -32,12 +32,15 @@ func refuseLegacyDays(convert converter, leaf *node, footer map[string]string) c
 	case *arrow.Date32Type:
 		tooEarly = anyBelow[int32](october1582)
 	case *arrow.TimestampType:
-		if t.Unit == arrow.Nanosecond || t.TimeZone == "" && leaf.physical != format.Int96 {
+		if (t.Unit == arrow.Nanosecond || t.TimeZone == "") && leaf.physical != format.Int96 {
 			return convert // Spark has these only in the newer calendar.
 		}
 		first := int64(january1900)
 		if slices.Contains([]string{"UTC", "Etc/UTC", "GMT"}, footer["org.apache.spark.timeZone"]) {
 			first = october1582
+		}
+		if first == october1582 && t.Unit == arrow.Nanosecond {
+			return convert // Nanoseconds do not reach back so far.
 		}
 		tooEarly = anyBelow(first * (86_400e9 / int64(t.Unit.Multiplier())))
 	default:

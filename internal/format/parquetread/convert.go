@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
+	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -36,7 +38,7 @@ func converterOf(leaf *node, name string, truncate bool) (int, converter) {
 	}
 	switch leaf.physical {
 	case format.Int96:
-		return 8, int96Converter(name, truncate)
+		return 8, int96Converter(name, truncate, column.InNanos(leaf.field.Type))
 	case format.ByteArray:
 		return 0, nil
 	default:
@@ -139,8 +141,9 @@ func (e PrecisionError) Error() string {
 	return "the timestamp " + e.Value.Format("2006-01-02T15:04:05.999999999") + " has digits below a microsecond, which would be lost"
 }
 
-// int96Converter gives microseconds, which unlike nanoseconds reach the years 1 and 9999 that old warehouses use.
-func int96Converter(name string, truncate bool) converter {
+// int96Converter gives microseconds, which unlike nanoseconds reach the years 1 and 9999 that old warehouses use,
+// unless it is asked for nanoseconds.
+func int96Converter(name string, truncate, inNanos bool) converter {
 	const (
 		julian1970   = 2_440_588
 		microsPerDay = 86_400_000_000
@@ -155,16 +158,18 @@ func int96Converter(name string, truncate bool) converter {
 			if days > maxDays || days < -maxDays {
 				return nil, snapshot.Errorf(snapshot.ErrRejected, "an INT96 timestamp is %d days from 1970, out of range", days)
 			}
-			out[i] = days*microsPerDay + nanos/1000
-			src = src[12:]
-			lost := nanos % 1000
-			if lost != 0 && !truncate {
-				value := time.UnixMicro(out[i]).Add(time.Duration(lost)).UTC()
+			micros, finer := scalar.SplitNanos(nanos)
+			micros += days * microsPerDay
+			count, fits := column.Timestamp{Nanos: inNanos}.Count(micros, finer)
+			if !fits {
+				return nil, snapshot.Errorf(snapshot.ErrRejected, "the timestamp %s %v", time.UnixMicro(micros).UTC().Format(time.DateTime), scalar.ErrNanosRange)
+			}
+			if finer != 0 && !truncate && !inNanos {
+				value := time.UnixMicro(micros).Add(time.Duration(finer)).UTC()
 				return nil, &snapshot.Error{Kind: snapshot.ErrRejected, Err: PrecisionError{Column: name, Value: value}}
 			}
-			if lost < 0 {
-				out[i]--
-			}
+			out[i] = count
+			src = src[12:]
 		}
 		return src, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -88,16 +89,35 @@ func Open(r io.ReaderAt, size int64) (f *File, err error) {
 		f.pairs[pair.Key] = pair.Value
 	}
 	f.arrowErr = restoreArrowTypes(columns, f.pairs["ARROW:schema"])
-	fields := make([]arrow.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = column.settleField()
-	}
-	f.schema = arrow.NewSchema(fields, new(arrow.MetadataFrom(f.pairs)))
+	f.settleSchema()
 	return f, nil
 }
 
+func (f *File) settleSchema() {
+	fields := make([]arrow.Field, len(f.columns))
+	for i, column := range f.columns {
+		fields[i] = column.settleField()
+	}
+	f.schema = arrow.NewSchema(fields, new(arrow.MetadataFrom(f.pairs)))
+}
+
+// KeepNanos makes the INT96 timestamps of a top-level column nanoseconds, and reports whether it has any.
+// It must come before any other use of the file but Schema.
+func (f *File) KeepNanos(column int) (changed bool) {
+	for _, leaf := range f.columns[column].leaves(nil) {
+		if leaf.physical == format.Int96 {
+			leaf.field.Type = &arrow.TimestampType{Unit: arrow.Nanosecond}
+			changed = true
+		}
+	}
+	if changed {
+		f.settleSchema()
+	}
+	return changed
+}
+
 // Schema returns the columns, with the footer's keys and values.
-// An INT96 is a timestamp in microseconds, and a UUID is in table form.
+// An INT96 is a timestamp in microseconds, unless KeepNanos has asked, and a UUID is in table form.
 func (f *File) Schema() *arrow.Schema { return f.schema }
 
 // ArrowSchemaErr says why the Arrow schema in the footer could not be read, if it could not.

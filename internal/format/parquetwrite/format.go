@@ -45,7 +45,7 @@ type Format struct {
 	sorting        []format.SortingColumn
 }
 
-// NewFormat fails if Parquet or Iceberg format v2 cannot hold schema.
+// NewFormat fails if schema has a type that it cannot write.
 func NewFormat(schema *iceberg.Schema, o Options) (*Format, error) {
 	var b schemaBuilder
 	if err := b.root(schema); err != nil {

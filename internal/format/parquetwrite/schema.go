@@ -45,7 +45,7 @@ type schemaBuilder struct {
 }
 
 func (b *schemaBuilder) root(schema *iceberg.Schema) error {
-	b.elements = []schemaElement{{Name: "table", Children: thrift.New(int32(schema.NumFields()))}}
+	b.elements = []schemaElement{{Name: "table", Children: thrift.New(countStored(schema.Fields()))}}
 	for i, field := range schema.Fields() {
 		first := len(b.leaves)
 		if err := b.field(field, i, Leaf{}); err != nil {
@@ -58,10 +58,25 @@ func (b *schemaBuilder) root(schema *iceberg.Schema) error {
 	return nil
 }
 
+// isStored is false for a field of the type unknown, which data files leave out.
+func isStored(field iceberg.NestedField) bool { return field.Type != iceberg.UnknownType{} }
+
+func countStored(fields []iceberg.NestedField) (count int32) {
+	for _, field := range fields {
+		if isStored(field) {
+			count++
+		}
+	}
+	return count
+}
+
 // field adds a field under the nodes that at has come through.
 func (b *schemaBuilder) field(field iceberg.NestedField, child int, at Leaf) error {
 	if len(at.path) >= maxDepth {
 		return fmt.Errorf("column %q is nested over %d deep", at.names[0], maxDepth)
+	}
+	if !isStored(field) {
+		return nil
 	}
 	at.names = append(slices.Clip(at.names), field.Name)
 	at.path = append(slices.Clip(at.path), node{child: child, optional: !field.Required})
@@ -74,10 +89,10 @@ func (b *schemaBuilder) field(field iceberg.NestedField, child int, at Leaf) err
 	switch t := field.Type.(type) {
 	case *iceberg.StructType:
 		children = t.FieldList
-		if len(children) == 0 {
+		if countStored(children) == 0 {
 			return fmt.Errorf("column %q has a struct with no fields, which Parquet cannot hold", at.names[0])
 		}
-		e.Children = thrift.New(int32(len(children)))
+		e.Children = thrift.New(countStored(children))
 		b.elements = append(b.elements, e)
 	case *iceberg.ListType:
 		children = []iceberg.NestedField{t.ElementField()}
@@ -92,6 +107,9 @@ func (b *schemaBuilder) field(field iceberg.NestedField, child int, at Leaf) err
 		return b.primitive(e, field, at)
 	}
 	for i, child := range children {
+		if _, inStruct := field.Type.(*iceberg.StructType); !inStruct && !isStored(child) {
+			return fmt.Errorf("column %q has a list or a map of the type unknown, which Parquet cannot hold", at.names[0])
+		}
 		if err := b.field(child, i, at); err != nil {
 			return err
 		}
@@ -143,6 +161,11 @@ func (b *schemaBuilder) primitive(e schemaElement, field iceberg.NestedField, le
 		leaf.physical = format.Int64
 		leaf.width = 8
 		e.annotate(deprecated.TimestampMicros, &format.TimestampType{Unit: micros, IsAdjustedToUTC: t.Equals(iceberg.TimestampTzType{})})
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType: // The old way has no name for them.
+		leaf.physical = format.Int64
+		leaf.width = 8
+		nanos := format.TimeUnit{Value: &format.NanoSeconds{}}
+		e.Logical.Value = &format.TimestampType{Unit: nanos, IsAdjustedToUTC: t.Equals(iceberg.TimestampTzNsType{})}
 	case iceberg.StringType:
 		leaf.physical = format.ByteArray
 		e.annotate(deprecated.UTF8, &format.StringType{})
@@ -165,7 +188,7 @@ func (b *schemaBuilder) primitive(e schemaElement, field iceberg.NestedField, le
 		e.annotate(deprecated.Decimal, &format.DecimalType{Scale: e.Scale.V, Precision: e.Precision})
 		leaf.physical, leaf.width = decimalStorage(t.Precision())
 	default:
-		return fmt.Errorf("column %q has type %s, which is not in Iceberg format v2", leaf.names[0], t)
+		return fmt.Errorf("column %q has type %s, which onceberg cannot write", leaf.names[0], t)
 	}
 	b.leaves = append(b.leaves, leaf)
 	e.Type = thrift.New(leaf.physical)

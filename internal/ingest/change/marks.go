@@ -64,7 +64,7 @@ func (m Marks) Deletes(batch arrow.RecordBatch) []bool {
 	var text []byte
 	last, isMark := "", m.isMark("")
 	for i := range deletes {
-		if values.IsNull(i) {
+		if column.IsNull(values, i) {
 			continue
 		}
 		if text = spell(text[:0], i); string(text) != last {

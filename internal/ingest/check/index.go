@@ -110,7 +110,7 @@ func (x *index) noteNulls(into *problems, values arrow.Array, field iceberg.Nest
 		return
 	}
 	for i := range marks {
-		if values.IsNull(i) {
+		if column.IsNull(values, i) {
 			into.add(marks[i].input, func() string {
 				return cell.Name(field.Name) + " is null at " + cell.Where(x.options.Locate, marks[i].input)
 			})

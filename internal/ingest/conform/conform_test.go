@@ -167,7 +167,7 @@ func TestEveryArrowEncodingGivesThePlainForm(t *testing.T) {
 
 func TestTableFormPassesUnchanged(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		columns := testrows.Schema().Draw(t, "schema")
+		columns := testrows.SchemaWithUnknown().Draw(t, "schema")
 		batch := testrows.Batch(columns, 40).Draw(t, "batch")
 		out, _, err := run(batch, conform.Options{Layout: &schema.Layout{Schema: columns, Zone: time.UTC}})
 		if err != nil {

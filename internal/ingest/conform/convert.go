@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -85,12 +86,8 @@ func convert(builder array.Builder, v value, to iceberg.Type, lossy bool, clock 
 		micros, err := toTime(v)
 		return appendIf(b.Append, arrow.Time64(micros), err, lossy)
 	case *array.TimestampBuilder:
-		_, zoned := to.(iceberg.TimestampTzType)
-		micros, err := toTimestamp(v, zoned, clock)
-		if !isTimestamp(micros) {
-			err = cell.ErrRange
-		}
-		return appendIf(b.Append, arrow.Timestamp(micros), err, lossy)
+		count, err := toCount(v, column.TimestampIn(b.Type()), clock)
+		return appendIf(b.Append, arrow.Timestamp(count), err, lossy)
 	}
 	return nil
 }
@@ -165,9 +162,9 @@ func toDate(v value, clock *schema.Clock) (int64, error) {
 	if v.kind == date {
 		return v.number, nil
 	}
-	wall, err := toTimestamp(v, false, clock)
+	wall, nanos, err := toTimestamp(v, false, clock)
 	day, sinceMidnight := scalar.SplitDay(wall)
-	if err == nil && sinceMidnight != 0 {
+	if err == nil && sinceMidnight+nanos != 0 {
 		err = cell.ErrDigits
 	}
 	return day, err
@@ -186,32 +183,42 @@ func toTime(v value) (int64, error) {
 	}
 }
 
+// toCount returns what a timestamp of type t stores for v.
+func toCount(v value, t column.Timestamp, clock *schema.Clock) (int64, error) {
+	micros, nanos, err := toTimestamp(v, t.Zoned, clock)
+	count, unfit := cell.TimestampCount(t, micros, nanos)
+	if !isTimestamp(micros) || errors.Is(unfit, cell.ErrRange) {
+		return 0, cell.ErrRange
+	}
+	return count, cmp.Or(err, unfit)
+}
+
 // toTimestamp returns an instant if zoned, and otherwise what the table's clock shows.
-func toTimestamp(v value, zoned bool, clock *schema.Clock) (micros int64, err error) {
-	micros = v.number
+func toTimestamp(v value, zoned bool, clock *schema.Clock) (micros, nanos int64, err error) {
+	micros, nanos = v.number, v.nanos
 	switch {
 	case v.kind.isNumber():
-		return 0, cell.ErrSyntax
+		return 0, 0, cell.ErrSyntax
 	case v.kind == text:
-		if micros, v.zoned, err = cell.ParseTimestamp(v.text); err != nil && !errors.Is(err, cell.ErrDigits) {
-			return 0, err
+		if micros, nanos, v.zoned, err = cell.ParseTimestamp(v.text); err != nil && !errors.Is(err, cell.ErrDigits) {
+			return 0, 0, err
 		}
 	case v.kind == date:
 		if micros *= cell.MicrosPerDay; micros/cell.MicrosPerDay != v.number {
-			return 0, cell.ErrRange
+			return 0, 0, cell.ErrRange
 		}
-	case v.nanos != 0:
+	case v.pastNanos:
 		err = cell.ErrDigits
 	}
 	if v.zoned && !zoned {
-		return clock.Wall(micros), err
+		return clock.Wall(micros), nanos, err
 	}
 	if zoned && !v.zoned {
 		instant, exists := clock.Instant(micros)
 		if !exists && v.kind != date {
-			return 0, errNoSuchTime
+			return 0, 0, errNoSuchTime
 		}
-		return instant, err
+		return instant, nanos, err
 	}
-	return micros, err
+	return micros, nanos, err
 }

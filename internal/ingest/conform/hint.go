@@ -3,6 +3,7 @@ package conform
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/internal/batch/suggest"
+	"github.com/onceberg/onceberg/internal/table/schema"
 )
 
 // hintFor names the way out for a value that did not convert.
@@ -25,6 +27,8 @@ func (p *pass) hintFor(t *target, v value, err error) string {
 		return "To lose those digits, add " + typeFlag + "."
 	case v.kind == clockTime && !v.overflow && t.path == t.column.Name:
 		return "Fix the export. A new table can keep the column as text, with " + asText + "."
+	case column.InNanos(form) && errors.Is(err, cell.ErrRange) && !v.overflow:
+		return p.hintForRange(t)
 	case v.kind.isMoment() && errors.Is(err, cell.ErrRange):
 		return "Export such a value as null, or as a day such as 9999-12-31."
 	case p.options.NewTable && t.field.ID == p.options.Layout.DateField && v.kind == text && !t.lossy:
@@ -34,6 +38,23 @@ func (p *pass) hintFor(t *target, v value, err error) string {
 		return fmt.Sprintf("Fix the export, or add %s --date-format %s.", typeFlag, likelyFormat(v))
 	}
 	return "Fix the export."
+}
+
+// hintForRange names the ways out for a time that nanoseconds do not reach.
+func (p *pass) hintForRange(t *target) string {
+	const fix = "Nanoseconds reach from 1677 to 2262, so export such a value as null."
+	flag := "--type " + suggest.Word(t.column.Name+"="+cell.TypeName(schema.InMicros(t.column.Type)))
+	if p.options.NewTable || slices.Contains(p.options.Added, t.column.Name) {
+		return fix + " To keep the column in microseconds, add " + flag + "."
+	}
+	return fix
+}
+
+func (p *pass) hintForUnknown(t *target) string {
+	if p.options.NewTable || slices.Contains(p.options.Added, t.column.Name) {
+		return "Name another type for it with --type, or none."
+	}
+	return "To give the column the type of its values, add --evolve."
 }
 
 func likelyFormat(v value) string {

@@ -198,6 +198,8 @@ func (m *matcher) types(given arrow.Field, t *target) {
 			fits = true
 			t.children = []target{child(from.ElemField(), to.ElementField())}
 		}
+	case iceberg.UnknownType:
+		fits = true // Any type will do, as long as every value is null.
 	default:
 		fits = fits || castable(from, to)
 		t.spellsUUID = column.IsUUID(given) && schema.Is[iceberg.StringType](to)

@@ -39,9 +39,5 @@ func readMoment(v value, format scalar.DateFormat, zoned bool) value {
 	if !m.HasClock {
 		return value{kind: date, number: m.Day}
 	}
-	moment := value{kind: timestamp, number: wall - m.Offset*1e6, zoned: m.HasOffset}
-	if m.TooFine {
-		moment.nanos = 1
-	}
-	return moment
+	return value{kind: timestamp, number: wall - m.Offset*1e6, nanos: m.Nanos, zoned: m.HasOffset, pastNanos: m.PastNanos}
 }

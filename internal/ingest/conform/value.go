@@ -49,7 +49,7 @@ func kindOf(t arrow.DataType) kind {
 	case id == arrow.FIXED_SIZE_BINARY:
 		return binary
 	default:
-		return kinds[column.TypeHolding(id, false)]
+		return kinds[column.TypeHolding(id)]
 	}
 }
 
@@ -63,6 +63,8 @@ type value struct {
 	// nanos is what a time has beyond its microseconds, and zoned says that a timestamp is an instant.
 	nanos int64
 	zoned bool
+	// pastNanos says that it was written with still more digits.
+	pastNanos bool
 	// overflow says that a date or a time is outside what number may hold. Then number is the count as it came.
 	overflow bool
 }
@@ -185,8 +187,8 @@ func inMicros(k kind, count int64, unit arrow.TimeUnit) value {
 		return value{kind: k, number: count, overflow: true}
 	}
 	if unit == arrow.Nanosecond {
-		micros := scalar.FloorDiv(count, 1000)
-		return value{kind: k, number: micros, nanos: count - micros*1000}
+		micros, nanos := scalar.SplitNanos(count)
+		return value{kind: k, number: micros, nanos: nanos}
 	}
 	factor := int64(unit.Multiplier() / time.Microsecond)
 	if count > math.MaxInt64/factor || count < math.MinInt64/factor || !isTimestamp(count*factor) {

@@ -37,7 +37,9 @@ func recode(values arrow.Array, to arrow.DataType) arrow.Array {
 	case *array.Dictionary:
 		return lookUp(a, to)
 	case *array.Timestamp:
-		return castExactly(a, &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: a.DataType().(*arrow.TimestampType).TimeZone})
+		if to, ok := to.(*arrow.TimestampType); ok {
+			return castExactly(a, &arrow.TimestampType{Unit: to.Unit, TimeZone: a.DataType().(*arrow.TimestampType).TimeZone})
+		}
 	}
 	if arrow.IsInteger(values.DataType().ID()) && arrow.IsInteger(to.ID()) {
 		return castExactly(values, to)

@@ -62,6 +62,8 @@ func newNode(c *Context, plan *infer.Plan) node {
 		return newStructNode(c, plan)
 	case arrow.LIST, arrow.MAP:
 		return newListNode(c, plan)
+	case arrow.NULL:
+		return &nullNode{c: c}
 	}
 	return newFixedNode(c, plan)
 }

@@ -27,16 +27,16 @@ type fixedNode struct {
 	values      []byte
 	width, rows int
 
-	zoned    bool
-	calendar scalar.Calendar
-	clock    *schema.Clock
+	timestamp column.Timestamp
+	calendar  scalar.Calendar
+	clock     *schema.Clock
 }
 
 func newFixedNode(c *Context, plan *infer.Plan) *fixedNode {
 	t := plan.Field.Type
 	return &fixedNode{
 		c: c, plan: plan, id: t.ID(), width: (t.(arrow.FixedWidthDataType).BitWidth() + 7) / 8,
-		zoned: column.IsZoned(t), clock: schema.NewClock(cmp.Or(c.Zone, time.UTC)),
+		timestamp: column.TimestampIn(t), clock: schema.NewClock(cmp.Or(c.Zone, time.UTC)),
 	}
 }
 

@@ -33,8 +33,10 @@ func (b *Column) hint(bad *badValue) string {
 		return "If it is one, say how dates are written with --date-format FORMAT." + asNull + asText
 	case scalar.ErrNotWhole, scalar.ErrRange:
 		return fix + widen + asText + b.retype(bad)
-	case scalar.ErrDigitsLost, scalar.ErrScale, scalar.ErrHasClock, scalar.ErrHasOffset, scalar.ErrTooFine:
+	case scalar.ErrDigitsLost, scalar.ErrScale, scalar.ErrHasClock, scalar.ErrHasOffset, scalar.ErrTooFine, scalar.ErrPastNanos:
 		return "To accept the loss, add " + b.typeFlag(b.typeName()) + "." + widen
+	case scalar.ErrNanosRange:
+		return fix + asNull + b.inMicros()
 	case scalar.ErrRepeated:
 		return "Write the time with its offset from UTC. To take the earlier one, add " + b.typeFlag(b.typeName()) + "."
 	case scalar.ErrWhichMark:
@@ -55,6 +57,15 @@ func (b *Column) retype(bad *badValue) string {
 		return ""
 	}
 	return " If the column is to hold fractions, change it with `onceberg alter TABLE --type " + suggest.Word(b.plan.Path+"=double") + " --rewrite`."
+}
+
+// inMicros offers microseconds for a column whose type is still open.
+func (b *Column) inMicros() string {
+	t, err := schema.TypeOf(b.plan.Field)
+	if err != nil || !b.plan.Inferred {
+		return ""
+	}
+	return " To keep the column in microseconds, and lose the digits after them, add " + b.typeFlag(cell.TypeName(t)) + "."
 }
 
 func isPrintable(text string) bool {
@@ -90,7 +101,7 @@ func (b *Column) otherReading(bad *badValue) string {
 }
 
 func (b *Column) typeName() string {
-	t, err := schema.TypeOf(b.plan.Field)
+	t, err := schema.TypeOfForm(b.plan.Field)
 	if err != nil {
 		return "string"
 	}

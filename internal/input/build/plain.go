@@ -144,18 +144,26 @@ func (n *fixedNode) plainTimestamps(dst []int64, data []byte, cells []record.Spa
 		return 0
 	}
 	dst = dst[:len(cells)]
+	t := n.timestamp
 	for i, cell := range cells {
-		micros, zoned, ok := n.calendar.Timestamp(cell.Text(data))
-		if !ok || zoned && !n.zoned {
+		var micros, nanos int64
+		var zoned, ok bool
+		if t.Nanos {
+			micros, nanos, zoned, ok = n.calendar.FineTimestamp(cell.Text(data))
+			ok = ok && max(micros, -micros) < (scalar.MaxNanoDay-2)*scalar.MicrosPerDay
+		} else {
+			micros, zoned, ok = n.calendar.Timestamp(cell.Text(data))
+		}
+		if !ok || zoned && !t.Zoned {
 			return i
 		}
-		if n.zoned && !zoned {
+		if t.Zoned && !zoned {
 			var err error
 			if micros, err = n.instant(micros); err != nil {
 				return i
 			}
 		}
-		dst[i] = micros
+		dst[i], _ = t.Count(micros, nanos)
 	}
 	return len(cells)
 }

@@ -16,7 +16,7 @@ func (n *fixedNode) parseTime(dst, text []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case m.TooFine && !n.plan.Lossy:
+	case m.TooFine() && !n.plan.Lossy:
 		return scalar.ErrTooFine
 	case m.HasOffset && !n.plan.Lossy:
 		return scalar.ErrHasOffset
@@ -39,7 +39,7 @@ func (n *fixedNode) readMoment(kind record.Kind, text []byte) (scalar.Moment, er
 		return m, scalar.ErrNotDate
 	}
 	m, err = dates.FromNumber(number)
-	m.HasOffset = n.zoned && dates.CountsUTC()
+	m.HasOffset = n.timestamp.Zoned && dates.CountsUTC()
 	return m, err
 }
 
@@ -49,7 +49,7 @@ func (n *fixedNode) parseMoment(dst []byte, kind record.Kind, text []byte) error
 		return err
 	}
 	// Data frames write a date as its midnight, in whatever zone.
-	if n.id == arrow.DATE32 && m.Micros == 0 && !m.TooFine {
+	if n.id == arrow.DATE32 && m.Micros == 0 && !m.TooFine() {
 		return putDay(dst, m.Day)
 	}
 	micros, err := m.Wall()
@@ -58,15 +58,17 @@ func (n *fixedNode) parseMoment(dst []byte, kind record.Kind, text []byte) error
 		return err
 	case n.id == arrow.DATE32 && !lossy:
 		return scalar.ErrHasClock
-	case m.TooFine && !lossy:
+	case m.TooFine() && !lossy && !n.timestamp.Nanos:
 		return scalar.ErrTooFine
-	case m.HasOffset && !n.zoned && !lossy:
+	case m.PastNanos && !lossy:
+		return scalar.ErrPastNanos
+	case m.HasOffset && !n.timestamp.Zoned && !lossy:
 		return scalar.ErrHasOffset
-	case m.HasOffset && n.zoned:
+	case m.HasOffset && n.timestamp.Zoned:
 		micros -= m.Offset * 1e6
 	case m.HasOffset:
 		micros = n.clock.Wall(micros - m.Offset*1e6)
-	case n.zoned:
+	case n.timestamp.Zoned:
 		// A day with no time starts when it starts, even where the clocks change at midnight.
 		if micros, err = n.instant(micros); err != nil && m.HasClock && (!lossy || errors.Is(err, scalar.ErrSkipped)) {
 			return err
@@ -75,7 +77,11 @@ func (n *fixedNode) parseMoment(dst []byte, kind record.Kind, text []byte) error
 	if n.id == arrow.DATE32 {
 		return putDay(dst, int64(schema.WallDay(micros)))
 	}
-	binary.NativeEndian.PutUint64(dst, uint64(micros))
+	count, fits := n.timestamp.Count(micros, m.Nanos)
+	if !fits {
+		return scalar.ErrNanosRange
+	}
+	binary.NativeEndian.PutUint64(dst, uint64(count))
 	return nil
 }
 

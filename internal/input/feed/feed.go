@@ -183,5 +183,6 @@ func (s Plain) Open(ctx context.Context, request writer.Request) (array.RecordRe
 func inputRequest(r writer.Request) input.Request {
 	return input.Request{
 		Schema: r.Schema, Types: r.Types, Zone: r.Zone, Evolve: r.Evolve, Memory: r.Memory, Retry: r.Retry, Lacking: r.Lacking,
+		Nanoseconds: r.Nanoseconds,
 	}
 }

@@ -26,6 +26,8 @@ type Rules struct {
 	// Retry lets a column's dates show another order than the pattern's. Tables hold runs that were committed so, and
 	// their retries must still skip.
 	Retry bool
+	// Nanoseconds lets a new column of timestamps keep them.
+	Nanoseconds bool
 	// TableExists means that a column with no declared type is a new one.
 	TableExists bool
 }
@@ -84,6 +86,9 @@ const (
 
 	hasClock
 	hasOffset
+	longFraction // Seconds with more than six decimal places.
+	pastMicros   // Some of those are not zeros.
+	farTime      // One that nanoseconds do not reach.
 	showsDayFirst
 	showsMonthFirst
 	eitherOrder
@@ -235,6 +240,16 @@ func (o *Observer) dateFacts(text []byte) facts {
 		return 0
 	}
 	return isDate | sure.when(problem != scalar.ErrImpossible) | eitherOrder.when(problem == scalar.ErrWhichOrder) |
-		hasClock.when(m.HasClock) | hasOffset.when(m.HasOffset) |
+		hasClock.when(m.HasClock) | hasOffset.when(m.HasOffset) | o.precisionFacts(m) |
 		showsDayFirst.when(m.Shows == scalar.DayFirst) | showsMonthFirst.when(m.Shows == scalar.MonthFirst)
 }
+
+// precisionFacts returns those that choose between microseconds and nanoseconds.
+func (o *Observer) precisionFacts(m scalar.Moment) facts {
+	if !o.Rules.Nanoseconds {
+		return 0
+	}
+	return longFraction.when(m.LongFraction) | pastMicros.when(m.TooFine()) | farTime.when(isFar(m.Day))
+}
+
+func isFar(day int64) bool { return day < -scalar.MaxNanoDay || day > scalar.MaxNanoDay }

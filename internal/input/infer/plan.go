@@ -35,7 +35,7 @@ type Reading struct {
 	Escaped bool
 
 	id        arrow.Type
-	zoned     bool
+	timestamp column.Timestamp
 	precision int32
 	undecided bool // Cells that are still to come could well change it.
 }
@@ -78,9 +78,15 @@ func (p *Profile) plan(prefix string, others facts, rules *Rules) *Plan {
 		plan.Field.Type = arrow.MapOfFields(fields[0], fields[1])
 	case arrow.DECIMAL128:
 		plan.Field.Type = &arrow.Decimal128Type{Precision: plan.precision, Scale: p.field.Type.(*arrow.Decimal128Type).Scale}
+	case arrow.NULL:
+		plan.Field.Type = arrow.Null
+	case arrow.TIMESTAMP:
+		if plan.Inferred {
+			plan.Field.Type = column.ArrowType(plan.timestamp.Type())
+		}
 	default:
 		if plan.Inferred || plan.id != p.field.Type.ID() {
-			plan.Field.Type = column.ArrowType(column.TypeHolding(plan.id, plan.zoned))
+			plan.Field.Type = column.ArrowType(column.TypeHolding(plan.id))
 		}
 	}
 	return plan
@@ -145,6 +151,8 @@ func (p *Profile) widen(f facts, rules *Rules) Reading {
 
 func (p *Profile) infer(f, others facts) Reading {
 	switch {
+	case p.unknown && f == 0:
+		return Reading{id: arrow.NULL}
 	case f.isText():
 		return Reading{id: arrow.STRING}
 	case f.has(isList):
@@ -156,7 +164,9 @@ func (p *Profile) infer(f, others facts) Reading {
 	case !f.has(sure):
 		return Reading{id: arrow.STRING, undecided: true}
 	case f.has(hasClock):
-		return Reading{id: arrow.TIMESTAMP, zoned: f.has(hasOffset)}
+		// Zeros past the microsecond promise nanoseconds, which are not worth the loss of a year such as 9999.
+		nanos := f.has(pastMicros) || f.has(longFraction) && !f.has(farTime)
+		return Reading{id: arrow.TIMESTAMP, timestamp: column.Timestamp{Zoned: f.has(hasOffset), Nanos: nanos}}
 	case f.has(isDate):
 		return Reading{id: arrow.DATE32}
 	case f.has(showsComma) && !f.has(showsPoint) && others.has(showsPoint):

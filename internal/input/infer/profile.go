@@ -25,6 +25,8 @@ type Profile struct {
 	field arrow.Field // Its type is nil unless it is declared.
 	lossy bool
 	facts facts
+	// unknown means that the table's type for it is unknown. It stays so unless a cell has a value.
+	unknown bool
 
 	fields       []*Profile // The declared ones first.
 	fieldNames   []string
@@ -43,6 +45,9 @@ type Profile struct {
 func NewProfile(field arrow.Field, lossy bool) *Profile {
 	p := &Profile{field: field, lossy: lossy}
 	switch t := field.Type.(type) {
+	case *arrow.NullType:
+		p.field.Type = nil
+		p.unknown = true
 	case *arrow.MapType:
 		p.key = NewProfile(t.KeyField(), lossy)
 		p.element = NewProfile(t.ItemField(), lossy)

@@ -55,10 +55,11 @@ func (o *Observer) quickFacts(text []byte, kind record.Kind, seen facts) facts {
 }
 
 func (o *Observer) isoFacts(text []byte) facts {
+	day, ok := o.calendar.Day(text)
+	f := isDate | sure | farTime.when(o.Rules.Nanoseconds && isFar(int64(day)))
 	if len(text) == len("2006-01-02") {
-		_, ok := o.calendar.Day(text)
-		return (isDate | sure).when(ok)
+		return f.when(ok)
 	}
 	_, zoned, ok := o.calendar.Timestamp(text)
-	return (isDate | sure | hasClock | hasOffset.when(zoned)).when(ok)
+	return (f | hasClock | hasOffset.when(zoned)).when(ok)
 }

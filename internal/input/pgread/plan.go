@@ -105,18 +105,19 @@ func needTypes(problems, flags []string) error {
 }
 
 // find returns the column of a name, and the type that --type or else the table gives it, if either does.
+// The type unknown counts as none.
 func find(r ingest.Request, name string) (to target, declared arrow.DataType) {
 	to.name = name
 	var stored []string
 	for i := 0; r.Schema != nil && i < r.Schema.NumFields(); i++ {
 		stored = append(stored, r.Schema.Field(i).Name)
 	}
-	if i, ok := column.NewNames(stored).Find(name); ok {
+	if i, ok := column.NewNames(stored).Find(name); ok && r.Schema.Field(i).Type.ID() != arrow.NULL {
 		to.stored = true
 		declared = r.Schema.Field(i).Type
 	}
 	asked := slices.Sorted(maps.Keys(r.Types))
-	if i, ok := column.NewNames(asked).Find(name); ok {
+	if i, ok := column.NewNames(asked).Find(name); ok && r.Types[asked[i]].ID() != arrow.NULL {
 		to.asked = true
 		declared = r.Types[asked[i]]
 	}

@@ -156,7 +156,7 @@ func (c *caster) castColumn(change schema.FieldChange, field arrow.Field, values
 	if err != nil {
 		return nil, err
 	}
-	if schema.Is[iceberg.TimestampType](change.To.Type) {
+	if schema.IsWallTime(change.To.Type) {
 		lost = c.firstRepeatedTime(change, field, values, cast.(*array.Timestamp))
 	}
 	if lost >= 0 {
@@ -169,7 +169,8 @@ func (c *caster) castColumn(change schema.FieldChange, field arrow.Field, values
 
 // firstRepeatedTime returns the first value whose wall time stands for an earlier instant than it did, or -1.
 func (c *caster) firstRepeatedTime(change schema.FieldChange, field arrow.Field, values arrow.Array, walls *array.Timestamp) int64 {
-	change.To.Type, change.To.Required = iceberg.TimestampTzType{}, false
+	change.To.Type = column.Timestamp{Zoned: true, Nanos: column.InNanos(walls.DataType())}.Type()
+	change.To.Required = false
 	options := c.options(change)
 	options.OnBadRow = func(int64, error) {} // A time that the clocks skipped is no instant, and so becomes null.
 	zoned, err := conform.Column(field, values, options)
@@ -177,9 +178,9 @@ func (c *caster) firstRepeatedTime(change schema.FieldChange, field arrow.Field,
 		return -1
 	}
 	defer zoned.Release()
-	instants, clock := zoned.(*array.Timestamp), schema.NewClock(c.rows.Layout.Zone)
-	for i := range instants.Len() {
-		if instant, _ := clock.Instant(int64(walls.Value(i))); instants.IsValid(i) && instant != int64(instants.Value(i)) {
+	instants, clock := column.Micros(zoned.(*array.Timestamp)), schema.NewClock(c.rows.Layout.Zone)
+	for i, wall := range column.Micros(walls) {
+		if instant, _ := clock.Instant(int64(wall)); zoned.IsValid(i) && instant != int64(instants[i]) {
 			return int64(i)
 		}
 	}

@@ -50,7 +50,7 @@ func (b *backfill) isSmall(ctx context.Context, i int, spec run.Spec) bool {
 	if b.split != nil {
 		size = b.split.Size(i)
 	} else if b.Size != nil && !b.Split {
-		size = b.Size(ctx, spec.Request(b.zone, nil))
+		size = b.Size(ctx, spec.Request(b.zone, nil, nil))
 	}
 	return size >= 0 && size <= smallRun
 }

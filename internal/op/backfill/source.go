@@ -41,7 +41,7 @@ func (b *backfill) splitSource(ctx context.Context) error {
 		shape = run.ShapeOfSplit(base, b.Each, b.allRuns)
 		columns = shape.Columns()
 	}
-	return b.source.Read(ctx, b.Each.Request(b.zone, columns), func(input *ingest.Input) error {
+	return b.source.Read(ctx, b.Each.Request(b.zone, existing, columns), func(input *ingest.Input) error {
 		input.KeepGoing()
 		empty, err := input.Empty()
 		if err != nil {
@@ -82,7 +82,7 @@ func (b *backfill) draftFromColumns(ctx context.Context) error {
 	if b.Columns == nil {
 		return nil
 	}
-	columns, err := b.Columns(ctx, b.Each.Request(b.zone, nil))
+	columns, err := b.Columns(ctx, b.Each.Request(b.zone, nil, nil))
 	if err != nil || columns == nil || columns.NumFields() == 0 {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/batch/column"
 )
 
 // Samples is the first few rows of each kind. A row has a cell for each column of the Layout.
@@ -28,21 +29,21 @@ type Value struct {
 // IsKey reports whether a field is in the key.
 func (c *Comparison) IsKey(fieldID int) bool { return slices.Contains(c.key, fieldID) }
 
-func valueOf(batch arrow.RecordBatch, column, row int) Value {
-	values := batch.Column(column)
-	if values.IsNull(row) {
+func valueOf(batch arrow.RecordBatch, at, row int) Value {
+	values := batch.Column(at)
+	if column.IsNull(values, row) {
 		return Value{Null: true}
 	}
 	if _, nested := values.DataType().(arrow.NestedType); nested {
 		return Value{Text: values.ValueStr(row)}
 	}
-	return Value{Text: string(cell.Text(batch.Schema().Field(column), values)(nil, row))}
+	return Value{Text: string(cell.Text(batch.Schema().Field(at), values)(nil, row))}
 }
 
 func cellsOf(batch arrow.RecordBatch, row int) []Cell {
 	cells := make([]Cell, batch.NumCols())
-	for column := range cells {
-		cells[column].Value = valueOf(batch, column, row)
+	for at := range cells {
+		cells[at].Value = valueOf(batch, at, row)
 	}
 	return cells
 }

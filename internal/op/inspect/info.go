@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -30,6 +31,9 @@ func Measure(ctx context.Context, current *view.View) (Size, error) {
 			size.LedgerBytes += int64(len(value))
 		}
 	}
+	if schema.CheckFiles(current.Metadata) != nil {
+		return size.withTotals(ledger.Summary(current.Head)), nil
+	}
 	tree, err := current.Tree(ctx, current.Head)
 	if err != nil {
 		return size, err
@@ -46,6 +50,19 @@ func Measure(ctx context.Context, current *view.View) (Size, error) {
 	size.Files = len(files)
 	size.DeleteFiles = len(deletes)
 	return size, err
+}
+
+// withTotals takes a snapshot's word for its size, where its manifests cannot be read.
+func (s Size) withTotals(summary map[string]string) Size {
+	total := func(what string) int64 {
+		n, _ := strconv.ParseInt(summary["total-"+what], 10, 64) // Every total is optional.
+		return n
+	}
+	s.Rows = total("records")
+	s.Bytes = total("files-size")
+	s.Files = int(total("data-files"))
+	s.DeleteFiles = int(total("delete-files"))
+	return s
 }
 
 var settingFamilies = []string{"read", "write", "commit", "history", "gc", "comment", "onceberg"}
@@ -80,7 +97,12 @@ func Partitions(layout *schema.Layout) (partitions []string) {
 }
 
 func describePartition(columns *iceberg.Schema, field iceberg.PartitionField) string {
-	source, _ := columns.FindColumnName(field.SourceID())
+	var sources []string
+	for _, id := range field.SourceIDs {
+		name, _ := columns.FindColumnName(id)
+		sources = append(sources, name)
+	}
+	source := strings.Join(sources, ",")
 	switch name, width, sized := strings.Cut(strings.TrimSuffix(field.Transform.String(), "]"), "["); {
 	case name == "identity":
 		return source

@@ -73,7 +73,7 @@ func (r *reading) chooseColumns() error {
 		fields = append(fields, r.shape.Field(id))
 	}
 	r.shown = column.ArrowSchema(iceberg.NewSchema(0, fields...))
-	return err
+	return cmp.Or(err, schema.CheckReadable(fields))
 }
 
 // toRead returns the columns of a schema that are shown, or that say which rows are.

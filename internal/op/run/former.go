@@ -17,6 +17,8 @@ import (
 type formerShape struct {
 	layout  *schema.Layout
 	aliases map[string]int
+	// untyped lists the fields that were of the type unknown. Text that was null in them may not be in their present type.
+	untyped []int
 }
 
 // recall returns the shape for a retry of the run with a recipe. A column that marked that run's deletes, and that the
@@ -55,7 +57,33 @@ func recall(base Base, recipe ledger.Recipe, marker string) formerShape {
 		}
 	}
 	fields = withFormerTypes(base, then, fields, aliases)
-	return formerShape{base.Layout.WithSchema(withDefaultsOf(then, iceberg.NewSchema(now.ID, fields...))), aliases}
+	former := withDefaultsOf(then, iceberg.NewSchema(now.ID, withTypeAt(fields, schema.PromotedDates(then, now), iceberg.DateType{})...))
+	return formerShape{base.Layout.WithSchema(former), aliases, untypedIn(then)}
+}
+
+// withTypeAt returns fields in which those with some IDs, at any depth, have the type t.
+func withTypeAt(fields []iceberg.NestedField, ids []int, t iceberg.Type) []iceberg.NestedField {
+	if len(ids) == 0 {
+		return fields
+	}
+	whole := iceberg.NestedField{Type: &iceberg.StructType{FieldList: fields}}
+	changed := column.ChangePrimitives(whole, func(field iceberg.NestedField) iceberg.Type {
+		if slices.Contains(ids, field.ID) {
+			return t
+		}
+		return field.Type
+	})
+	return changed.(*iceberg.StructType).FieldList
+}
+
+func untypedIn(columns *iceberg.Schema) (ids []int) {
+	fields, _ := iceberg.IndexByID(columns) // It fails only for a schema that no table could have.
+	for id, field := range fields {
+		if schema.Is[iceberg.UnknownType](field.Type) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // withFormerTypes makes the present name of a column that has been rewritten, and renamed too, mean its former field.
@@ -107,9 +135,10 @@ func (f formerShape) withPresentNames(spec Spec) Spec {
 
 // columns lists every name under which a source may give a column.
 func (f formerShape) columns() *arrow.Schema {
-	fields := column.ArrowSchema(f.layout.Schema).Fields()
+	told := iceberg.NewSchema(0, withTypeAt(f.layout.Schema.Fields(), f.untyped, iceberg.UnknownType{})...)
+	fields := column.ArrowSchema(told).Fields()
 	for name, id := range f.aliases {
-		field, _ := f.layout.Schema.FindFieldByID(id)
+		field, _ := told.FindFieldByID(id)
 		fields = append(fields, column.ArrowField(name, field.Type, false))
 	}
 	return arrow.NewSchema(fields, nil)

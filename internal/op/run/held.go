@@ -61,13 +61,13 @@ func (p Prepared) uncomparedLive(base Base) []ledger.Entry {
 	})
 }
 
-// readsAlike reports whether every field of an earlier schema, at any depth, is still there under its name, and neither
-// schema has a default to fill in.
+// readsAlike reports whether every field of an earlier schema, at any depth, is still there under its name and hashes
+// as it did, and neither schema has a default to fill in.
 func readsAlike(then, now *iceberg.Schema) bool {
 	if then.ID == now.ID {
 		return true
 	}
-	if len(column.WithDefaults(then))+len(column.WithDefaults(now)) > 0 {
+	if len(column.WithDefaults(then))+len(column.WithDefaults(now))+len(schema.PromotedDates(then, now)) > 0 {
 		return false
 	}
 	names, err := iceberg.IndexNameByID(then)

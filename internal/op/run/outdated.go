@@ -85,11 +85,13 @@ func (f formerShape) withPresentTypes(now *iceberg.Schema) formerShape {
 				present, ok = now.FindFieldByName(name)
 			}
 		}
-		if ok && present.ID != field.ID && !schema.Is[iceberg.StringType](field.Type) {
+		promoted := len(schema.PromotedDates(iceberg.NewSchema(0, field), now)) > 0
+		if ok && (present.ID != field.ID || promoted) && !schema.Is[iceberg.StringType](field.Type) {
 			fields[i].Type = present.Type
 		}
 	}
 	f.layout = f.layout.WithSchema(iceberg.NewSchema(now.ID, fields...))
+	f.untyped = nil
 	return f
 }
 

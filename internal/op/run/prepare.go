@@ -46,7 +46,7 @@ func Prepare(ctx context.Context, t *commit.Table, current *view.View, spec Spec
 // prepareFirst drafts the table from the input's columns.
 func prepareFirst(ctx context.Context, t *commit.Table, spec Spec, source ingest.Source) (Prepared, error) {
 	run := named(spec, spec.Zone())
-	err := source.Read(ctx, spec.Request(spec.Zone(), nil), func(input *ingest.Input) error {
+	err := source.Read(ctx, spec.Request(spec.Zone(), nil, nil), func(input *ingest.Input) error {
 		empty, err := input.Empty()
 		if err != nil {
 			return err
@@ -96,7 +96,7 @@ func (p Prepared) foresee() ledger.Decision { return p.base.ledger.Foresee(p.ent
 // read opens the source and takes its rows.
 func (p Prepared) read(ctx context.Context, t *commit.Table, source ingest.Source) (Prepared, error) {
 	run := p
-	request := p.spec.Request(p.known.Zone, p.withFormerText(p.inputShape().columns()))
+	request := p.spec.Request(p.known.Zone, p.base.View, p.withFormerText(p.inputShape().columns()))
 	request.Retry = p.foresee().Verdict == ledger.Compare
 	err := source.Read(ctx, request, func(input *ingest.Input) (err error) {
 		run, err = p.takeAllWays(ctx, t, input)

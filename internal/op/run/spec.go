@@ -3,8 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -16,6 +14,7 @@ import (
 	"github.com/onceberg/onceberg/internal/ingest/conform"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/schema"
+	"github.com/onceberg/onceberg/internal/table/view"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -110,12 +109,16 @@ func (s Spec) Named(zone *time.Location) snapshot.Run {
 	return named
 }
 
-// Request returns what to ask a source for. columns is nil if the table is still to be created.
-func (s Spec) Request(zone *time.Location, columns *arrow.Schema) ingest.Request {
+// Request returns what to ask a source for. table and columns are nil if the table is still to be created.
+func (s Spec) Request(zone *time.Location, table *view.View, columns *arrow.Schema) ingest.Request {
+	version := s.Table.FormatVersion()
+	if table != nil {
+		version = table.Layout.Version
+	}
 	types, _ := schema.ParseTypes(s.Table.Types) // Validation has checked them.
 	return s.withChanges(ingest.Request{
 		Interval: s.Run.Interval.In(zone), Zone: zone, Schema: columns, Types: types, Evolve: s.Table.Evolve,
-		Memory: s.Memory.Intake().Source,
+		Memory: s.Memory.Intake().Source, Nanoseconds: version >= 3,
 	})
 }
 
@@ -138,7 +141,7 @@ func (s Spec) Conform(base Base, layout *schema.Layout, input *ingest.Input) con
 	options := conform.Options{
 		Layout: change.Layout(layout, s.Changes.Marker, s.keeps()), Interval: s.bounds(layout.Zone), Scope: s.Run.Scope,
 		DropOutside: s.DropOutside, DropUnknown: s.Changes.AllDeletes, Merging: modeOf(s.Run.Mode).usesKey(),
-		Casts: slices.Collect(maps.Keys(s.Table.Types)), Locate: input.Locate, Added: added, NewTable: base.View.IsDraft(),
+		Casts: schema.Casts(s.Table.Types), Locate: input.Locate, Added: added, NewTable: base.View.IsDraft(),
 	}
 	if s.Changes.Marker != "" {
 		options.Casts = append(options.Casts, s.Changes.Marker)

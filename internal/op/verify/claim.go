@@ -161,6 +161,9 @@ func (v *verifier) expect(c *claim, hashers map[string]*digest.Hasher) {
 	if slices.ContainsFunc(slices.Collect(maps.Keys(schemas)), v.gainedDefaults) {
 		c.uncompared = "a column with a default has been added since the run"
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(schemas)), v.promotedDates) {
+		c.uncompared = "a date column has become a timestamp since the run"
+	}
 	if c.uncompared != "" {
 		c.want.digest = digest.Sum{}
 		return
@@ -202,6 +205,16 @@ func (v *verifier) gainedDefaults(schemaID int) bool {
 		field, _ := now.FindFieldByID(id)
 		return !existed && field.InitialDefault != nil
 	})
+}
+
+// promotedDates reports whether a field that was a date in an earlier schema now hashes as a timestamp.
+func (v *verifier) promotedDates(schemaID int) bool {
+	now := v.view.Layout.Schema
+	if schemaID == now.ID {
+		return false
+	}
+	then := v.view.Schema(schemaID)
+	return then != nil && len(schema.PromotedDates(then, now)) > 0
 }
 
 // describe says how a broken claim differs.

@@ -41,6 +41,9 @@ func newPartitionField(schema *iceberg.Schema, field iceberg.PartitionField) (*p
 	usable := false
 	switch f.path, source = findSource(schema.Fields(), field.SourceID()); source.(type) {
 	case nil, iceberg.NestedType:
+	case iceberg.UnknownType:
+		f.path = nil
+		return f, nil
 	case iceberg.StringType, iceberg.BinaryType, iceberg.FixedType, iceberg.UUIDType, iceberg.DecimalType:
 		if bucket, ok := field.Transform.(iceberg.BucketTransform); ok {
 			f.buckets = bucket.NumBuckets

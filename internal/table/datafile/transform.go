@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/twmb/murmur3"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/internal/format/parquetwrite"
 )
@@ -25,6 +26,9 @@ const (
 
 // numberTransform returns what applies t in place to numbers of type source, or false if t does not apply to them.
 func numberTransform(t iceberg.Transform, source iceberg.Type) (func(values []int64), bool) {
+	if timestamp, _ := column.TimestampOf(source); timestamp.Nanos && !t.Equals(iceberg.IdentityTransform{}) {
+		return nanosTransform(t)
+	}
 	var perDay int64
 	var integer, hashable bool
 	switch source.(type) {
@@ -63,6 +67,17 @@ func numberTransform(t iceberg.Transform, source iceberg.Type) (func(values []in
 		return byCalendar(perDay, func(day time.Time) int { return day.Year() - 1970 }), perDay > 0
 	}
 	return nil, false
+}
+
+// nanosTransform goes by way of microseconds, which the specification asks of bucket too.
+func nanosTransform(t iceberg.Transform) (func(values []int64), bool) {
+	onMicros, ok := numberTransform(t, iceberg.TimestampType{})
+	return func(values []int64) {
+		for i, nanos := range values {
+			values[i] = scalar.FloorDiv(nanos, 1000)
+		}
+		onMicros(values)
+	}, ok
 }
 
 func toDays(values []int64, perDay int64) {
@@ -166,6 +181,8 @@ func numberValue(t iceberg.Type, v int64) any {
 		return iceberg.Time(v)
 	case iceberg.TimestampType, iceberg.TimestampTzType:
 		return iceberg.Timestamp(v)
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		return iceberg.TimestampNano(v)
 	default:
 		return v
 	}

@@ -80,6 +80,8 @@ func avroType(field iceberg.NestedField) any {
 		value = object{"type": "long", "logicalType": "time-micros"}
 	case iceberg.TimestampType, iceberg.TimestampTzType:
 		value = object{"type": "long", "logicalType": "timestamp-micros", "adjust-to-utc": t == iceberg.PrimitiveTypes.TimestampTz}
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		value = object{"type": "long", "logicalType": "timestamp-nanos", "adjust-to-utc": t == iceberg.PrimitiveTypes.TimestampTzNs}
 	case iceberg.FixedType:
 		value = fixed(t.Len())
 	case iceberg.UUIDType:

@@ -21,7 +21,7 @@ type partitionColumn struct {
 
 // add takes a file's value, and returns it as Avro stores it.
 func (c *partitionColumn) add(value any) (any, error) {
-	plain := column.PlainValue(value)
+	plain := column.PlainValueAs(value, c.field.Type)
 	_, isDecimal := c.field.Type.(iceberg.DecimalType)
 	if raw, isBytes := plain.(string); isBytes && isDecimal {
 		plain = column.DecodeValue([]byte(raw), c.field.Type)
@@ -75,7 +75,7 @@ func avroValue(plain any, t iceberg.Type) any {
 		return as(plain, func(v bool) any { return v })
 	case iceberg.Int32Type, iceberg.DateType:
 		return as(plain, func(v int64) any { return int32(v) })
-	case iceberg.Int64Type, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType:
+	case iceberg.Int64Type, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType, iceberg.TimestampNsType, iceberg.TimestampTzNsType:
 		return as(plain, func(v int64) any { return v })
 	case iceberg.Float32Type:
 		return as(plain, func(v float64) any { return float32(v) })

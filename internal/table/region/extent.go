@@ -50,7 +50,7 @@ func decodeScalar(raw []byte, t iceberg.Type) scalar { return sortable(column.De
 
 // scalarOf reads a partition value of type t.
 func scalarOf(value any, t iceberg.Type) scalar {
-	plain := column.PlainValue(value)
+	plain := column.PlainValueAs(value, t)
 	switch v := plain.(type) {
 	case int64:
 		if _, otherUnit := value.(time.Duration); otherUnit || schema.Is[iceberg.DecimalType](t) {
@@ -94,15 +94,16 @@ func tells(partition iceberg.PartitionField, field iceberg.NestedField) bool {
 	return schema.KeepsTime(partition.Transform)
 }
 
-// sourceBounds returns the least and greatest value that a date or timestamp column may have. The transform must keep
-// time. Iceberg's transforms know no zone: they count in UTC, or on the wall clock for a timestamp without zone.
+// sourceBounds returns the least and greatest value that a date or timestamp column may have, in days or microseconds.
+// The transform must keep time. Iceberg's transforms know no zone: they count in UTC, or on the wall clock for a
+// timestamp without zone.
 func (e extent) sourceBounds(t iceberg.Type) (low, high int64) {
 	low, high = math.MinInt64, math.MaxInt64
 	if e.lower.known {
 		low = e.startOf(e.lower.number, t)
 	}
 	if e.upper.known && isIdentity(e.transform) {
-		high = e.upper.number
+		high = e.startOf(e.upper.number, t)
 	} else if e.upper.known {
 		if next := e.startOf(e.upper.number+1, t); next != math.MaxInt64 && next != math.MinInt64 {
 			high = next - 1
@@ -115,6 +116,8 @@ func (e extent) startOf(n int64, t iceberg.Type) int64 {
 	const secondsPerDay, microsPerHour = 24 * 60 * 60, cell.MicrosPerDay / 24
 	switch e.transform.(type) {
 	case iceberg.IdentityTransform:
+		timestamp, _ := column.TimestampOf(t)
+		n, _ = timestamp.Split(n)
 		return n
 	case iceberg.HourTransform:
 		return n * microsPerHour

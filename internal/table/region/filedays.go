@@ -59,10 +59,10 @@ func extentDays(l *schema.Layout, e extent, t iceberg.Type) (first, last snapsho
 	}
 	low, high := e.sourceBounds(t)
 	switch t.(type) {
-	case iceberg.TimestampTzType:
+	case iceberg.TimestampTzType, iceberg.TimestampTzNsType:
 		clock := schema.NewClock(l.Zone)
 		return clock.Day(low), clock.Day(high), true
-	case iceberg.TimestampType:
+	case iceberg.TimestampType, iceberg.TimestampNsType:
 		return schema.WallDay(low), schema.WallDay(high), true
 	}
 	return snapshot.Date(low), snapshot.Date(high), true

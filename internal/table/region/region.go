@@ -123,9 +123,9 @@ func timeClauses(l *schema.Layout, intervals []snapshot.Interval) ([][]term, err
 	return [][]term{{newTimeTerm(day, whole)}, {newTimeTerm(day, touched), newTimeTerm(date, parts)}}, nil
 }
 
-// spanOf returns the values that a column of type t has within the interval.
+// spanOf returns the values that a column of type t has within the interval, in days or microseconds.
 func spanOf(l *schema.Layout, interval snapshot.Interval, t iceberg.Type, clock *schema.Clock) span {
-	if !schema.IsTimestamp(t) || schema.Is[iceberg.TimestampType](t) && interval.WholeDays() {
+	if !schema.IsTimestamp(t) || schema.IsWallTime(t) && interval.WholeDays() {
 		first, next := interval.Dates(l.Zone)
 		if schema.IsTimestamp(t) {
 			return span{midnight(int64(first)), midnight(int64(next))}
@@ -133,7 +133,7 @@ func spanOf(l *schema.Layout, interval snapshot.Interval, t iceberg.Type, clock 
 		return span{int64(first), int64(next)}
 	}
 	start, end := interval.Times(l.Zone)
-	if schema.Is[iceberg.TimestampType](t) {
+	if schema.IsWallTime(t) {
 		return span{clock.FirstWall(start.UnixMicro()), clock.FirstWall(end.UnixMicro())}
 	}
 	return span{start.UnixMicro(), end.UnixMicro()}

@@ -4,13 +4,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
-	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
-	"github.com/google/uuid"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -55,7 +52,7 @@ func parseValues(l *schema.Layout, flag string, scope map[string]string) ([]*val
 		if slices.ContainsFunc(terms, func(t *valueTerm) bool { return t.field.ID == field.ID }) {
 			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s names the column %s twice", flag, cell.Name(field.Name))
 		}
-		literal, text, err := parseLiteral(l, scope[name], field.Type)
+		literal, text, err := l.ParseLiteral(scope[name], field.Type)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return nil, snapshot.Errorf(snapshot.ErrInvalid, "%s %s: a column of type %s cannot be a %s", flag, cell.Name(name), cell.TypeName(field.Type), roles[flag]).
 				WithHint("Use a column whose values compare exactly, such as text, a whole number or a date.")
@@ -66,48 +63,6 @@ func parseValues(l *schema.Layout, flag string, scope map[string]string) ([]*val
 		terms = append(terms, &valueTerm{field: *field, text: text, literal: literal, value: scalarOf(literal, field.Type)})
 	}
 	return terms, nil
-}
-
-// parseLiteral returns the value of type t that text spells, and its one spelling.
-func parseLiteral(l *schema.Layout, text string, t iceberg.Type) (iceberg.Literal, string, error) {
-	switch t := t.(type) {
-	case iceberg.BooleanType:
-		b, err := cell.ParseBool(text)
-		return iceberg.BoolLiteral(b), strconv.FormatBool(b), err
-	case iceberg.Int32Type:
-		n, err := strconv.ParseInt(text, 10, 32)
-		return iceberg.Int32Literal(n), strconv.FormatInt(n, 10), err
-	case iceberg.Int64Type:
-		n, err := strconv.ParseInt(text, 10, 64)
-		return iceberg.Int64Literal(n), strconv.FormatInt(n, 10), err
-	case iceberg.DecimalType:
-		n, err := cell.ParseDecimal(text, t.Precision(), t.Scale())
-		return iceberg.DecimalLiteral{Val: n, Scale: t.Scale()}, cell.FormatDecimal(n, t.Scale()), err
-	case iceberg.DateType:
-		day, err := cell.ParseDate(text)
-		return iceberg.DateLiteral(day), day.String(), err
-	case iceberg.TimeType:
-		micros, err := cell.ParseTime(text)
-		return iceberg.TimeLiteral(micros), cell.FormatTime(micros, 0), err
-	case iceberg.TimestampType, iceberg.TimestampTzType:
-		zoned := schema.Is[iceberg.TimestampTzType](t)
-		micros, hasOffset, err := cell.ParseTimestamp(text)
-		if zoned && !hasOffset {
-			micros, _ = schema.NewClock(l.Zone).Instant(micros)
-		} else if hasOffset && !zoned {
-			micros = schema.NewClock(l.Zone).Wall(micros)
-		}
-		return iceberg.TimestampLiteral(micros), cell.FormatTimestamp(micros, 0, zoned), err
-	case iceberg.UUIDType:
-		id, err := uuid.Parse(text)
-		return iceberg.UUIDLiteral(id), id.String(), err
-	case iceberg.StringType:
-		if !utf8.ValidString(text) {
-			return nil, "", cell.ErrSyntax
-		}
-		return iceberg.StringLiteral(text), text, nil
-	}
-	return nil, "", errors.ErrUnsupported
 }
 
 func (t *valueTerm) column() iceberg.NestedField { return t.field }

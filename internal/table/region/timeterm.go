@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/iceberg-go"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -63,7 +64,7 @@ func (t *timeTerm) keep(values arrow.Array, inside []bool) {
 	case *array.Date32:
 		keepWithin(t, values.Date32Values(), inside)
 	case *array.Timestamp:
-		keepWithin(t, values.TimestampValues(), inside)
+		keepWithin(t, column.Micros(values), inside)
 	case *array.String:
 		days := make([]snapshot.Date, values.Len())
 		schema.TextDays(values, days)
@@ -93,7 +94,7 @@ func (t *timeTerm) metByAll(values arrow.Array) bool {
 	case *array.Date32:
 		return allWithin(t, values.Date32Values())
 	case *array.Timestamp:
-		return allWithin(t, values.TimestampValues())
+		return allWithin(t, column.Micros(values))
 	}
 	return false
 }

@@ -43,7 +43,7 @@ func (r resolver) adapter(path string, field iceberg.NestedField, stored arrow.D
 // typeAdapter returns nil if stored values cannot be read as t.
 func (r resolver) typeAdapter(path string, t iceberg.Type, stored arrow.DataType, mapping []iceberg.MappedField) (adapter, error) {
 	want := column.ArrowType(t)
-	if stored.ID() == arrow.NULL {
+	if stored.ID() == arrow.NULL || want.ID() == arrow.NULL {
 		return func(data arrow.ArrayData, _ int) (arrow.ArrayData, error) {
 			nulls := nullArray(want, data.Len())
 			defer nulls.Release()
@@ -134,13 +134,17 @@ func primitiveAdapter(path string, want, stored arrow.DataType) adapter {
 			return convert(path, want, nanosToMicros)
 		}
 	case *arrow.TimestampType: // Old files do not say reliably whether they are in UTC, so the table decides.
-		switch stored, ok := stored.(*arrow.TimestampType); {
-		case ok && stored.Unit == arrow.Millisecond:
-			return convert(path, want, millisToMicros)
-		case ok && stored.Unit == arrow.Nanosecond:
-			return convert(path, want, nanosToMicros)
-		case ok && stored.Unit == arrow.Microsecond:
+		timestamp, ok := stored.(*arrow.TimestampType)
+		switch {
+		case ok && timestamp.Unit == want.Unit:
 			return same
+		case ok && timestamp.Unit == arrow.Nanosecond:
+			return convert(path, want, nanosToMicros)
+		case ok:
+			return convert(path, want, times(int64(timestamp.Unit.Multiplier()/want.Unit.Multiplier())))
+		case stored.ID() == arrow.DATE32 && !column.IsZoned(want):
+			midnight := column.TimestampIn(want).Midnight
+			return convert(path, want, func(day int32) (int64, bool) { return midnight(int64(day)) })
 		}
 	}
 	return nil
@@ -164,8 +168,10 @@ func widen(want arrow.DataType) adapter {
 	}
 }
 
-func millisToMicros(millis int64) (int64, bool) {
-	return millis * 1000, millis <= math.MaxInt64/1000 && millis >= math.MinInt64/1000
+// times returns what changes a count to a unit that is factor times as fine.
+func times(factor int64) func(int64) (int64, bool) {
+	least, most := math.MinInt64/factor, math.MaxInt64/factor
+	return func(count int64) (int64, bool) { return count * factor, count >= least && count <= most }
 }
 
 func nanosToMicros(nanos int64) (int64, bool) { return scalar.FloorDiv(nanos, 1000), true }

@@ -167,6 +167,9 @@ func leafOf(path arrow.Array) arrow.Array {
 		return path
 	}
 	leaf := leafOf(parent.Field(0))
+	if leaf.NullN() == leaf.Len() {
+		return leaf
+	}
 	defer leaf.Release()
 	data := leaf.Data()
 	nulls := 0

@@ -106,11 +106,15 @@ func (r *Reader) open(ctx context.Context, o *opening, file iceberg.DataFile, wa
 	if o.parquet.NumRows() != file.Count() {
 		return snapshot.Errorf(snapshot.ErrRejected, "it holds %d rows, and the table says %d", o.parquet.NumRows(), file.Count())
 	}
-	o.projection, err = newProjection(o.parquet.Schema(), want, file, r.md.PartitionSpecByID(int(file.SpecID())))
+	spec := r.md.PartitionSpecByID(int(file.SpecID()))
+	o.projection, err = newProjection(o.parquet.Schema(), want, file, spec)
+	if err == nil && o.projection.keepNanos(o.parquet) {
+		o.projection, err = newProjection(o.parquet.Schema(), want, file, spec)
+	}
 	if err != nil {
 		return err
 	}
-	// The table's timestamps are microseconds, so finer digits are no part of its rows.
+	// Where the table's timestamps are microseconds, finer digits are no part of its rows.
 	o.options = parquetread.Options{Columns: o.projection.columns, Truncate: o.projection.columns, Memory: r.share}
 	return nil
 }

@@ -19,7 +19,7 @@ func identityValues(file iceberg.DataFile, spec *iceberg.PartitionSpec) map[int]
 	for _, field := range spec.Fields() {
 		if _, identity := field.Transform.(iceberg.IdentityTransform); identity {
 			if value, ok := partition[field.FieldID]; ok {
-				values[field.SourceID()] = column.PlainValue(value)
+				values[field.SourceID()] = value
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/recycle"
 	"github.com/onceberg/onceberg/internal/format/parquetread"
+	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -48,6 +49,9 @@ type resolver struct {
 const mappingHint = "Set the table property schema.name-mapping.default, as engines do when they add files, or rewrite the file."
 
 func newProjection(stored *arrow.Schema, want request, file iceberg.DataFile, spec *iceberg.PartitionSpec) (*projection, error) {
+	if err := schema.CheckReadable(want.fields); err != nil {
+		return nil, err
+	}
 	fields := stored.Fields()
 	identified := func(field arrow.Field) bool { _, ok := fieldID(field, want.mapping); return ok }
 	if len(want.fields) > 0 && !slices.ContainsFunc(fields, identified) {
@@ -74,6 +78,16 @@ func newProjection(stored *arrow.Schema, want request, file iceberg.DataFile, sp
 	}
 	p.schema = arrow.NewSchema(tableForm, nil)
 	return p, nil
+}
+
+// keepNanos asks a file for the nanoseconds of the columns that want them, and reports whether that changed its schema.
+func (p *projection) keepNanos(file *parquetread.File) (changed bool) {
+	for i, m := range p.members {
+		if m.stored >= 0 && column.Holds(p.schema.Field(i).Type, column.InNanos) && file.KeepNanos(p.columns[m.stored]) {
+			changed = true
+		}
+	}
+	return changed
 }
 
 func (p *projection) apply(batch arrow.RecordBatch) (arrow.RecordBatch, error) {
@@ -145,8 +159,9 @@ func (r resolver) filler(path string, field iceberg.NestedField, unidentified []
 	value, partitioned := identityValues(r.file, r.spec)[field.ID]
 	nulls, counted := r.file.NullValueCounts()[field.ID]
 	switch {
+	case dataType.ID() == arrow.NULL:
 	case value != nil:
-		constant := scalarOf(value, dataType)
+		constant := scalarOf(column.PlainValueAs(value, field.Type), dataType)
 		if constant == nil {
 			return nil, snapshot.Errorf(snapshot.ErrRefused, "its partition value for column %q is not of type %s", path, field.Type)
 		}

@@ -24,7 +24,7 @@ import (
 func TestOurOwnFilesReadBack(t *testing.T) {
 	l := newLake(t, "")
 	rapid.Check(t, func(t *rapid.T) {
-		schema := testrows.Schema().Draw(t, "schema")
+		schema := testrows.SchemaWithUnknown().Draw(t, "schema")
 		batch := testrows.Random(schema, rapid.IntRange(1, 300).Draw(t, "rows"), rapid.Uint64().Draw(t, "seed"))
 		w, err := datafile.NewWriter(context.Background(), datafile.Options{
 			Store: l.store, Location: l.folder, Schema: schema, Spec: *iceberg.UnpartitionedSpec, NamePrefix: uuid.NewString(), Memory: 16 << 20,

@@ -25,7 +25,11 @@ type Alteration struct {
 }
 
 // Addition is a new column.
-type Addition struct{ Name, Type string }
+type Addition struct {
+	Name, Type string
+	// Default, if set, spells its value in the rows so far, and in those of an input that lacks it.
+	Default *string
+}
 
 // Altered is what an Alteration makes of a table. Whatever was so already is not listed.
 type Altered struct {
@@ -89,12 +93,13 @@ func (l *Layout) Alter(md table.Metadata, a Alteration, scoped []string) (Altere
 		steps = append(steps, e.rename(old, a.Rename[old]))
 	}
 	types, _ := parseDeclared(a.Types) // Validate has checked them.
+	steps = append(steps, checkVersion("type", types, l.Version, upgradeToV3))
 	for _, name := range sortedKeys(types) {
 		steps = append(steps, e.retype(name, types[name], a.Rewrite))
 	}
 	for _, addition := range a.Add {
 		types, _ := parseDeclared(map[string]string{addition.Name: addition.Type})
-		steps = append(steps, e.add(addition.Name, types[addition.Name]))
+		steps = append(steps, checkVersion("add", types, l.Version, upgradeToV3), e.add(addition, types[addition.Name]))
 	}
 	if err := cmp.Or(steps...); err != nil {
 		return Altered{}, err
@@ -204,10 +209,15 @@ func (e *editor) checkRewrite(field iceberg.NestedField, to iceberg.Type, allowe
 	return e.checkNoIdentifier("rewrite", field)
 }
 
-func (e *editor) add(name string, t iceberg.Type) error {
+func (e *editor) add(addition Addition, t iceberg.Type) error {
+	value, err := e.defaultOf(addition, t)
+	if err != nil {
+		return err
+	}
+	name := addition.Name
 	holder := e.find(name)
 	if holder != nil && e.once(name, func(f *iceberg.NestedField) bool { return cell.TypeName(f.Type) == cell.TypeName(t) }) {
-		return nil
+		return e.checkSameDefault(*holder, value)
 	} else if holder != nil {
 		return snapshot.Errorf(snapshot.ErrInvalid, "--add: the table already has a column %s, of type %s", cell.Name(holder.Name), cell.TypeName(holder.Type)).
 			WithHint("To change its type, use --type %s.", suggest.Word(holder.Name+"="+cell.TypeName(t)))
@@ -216,6 +226,8 @@ func (e *editor) add(name string, t iceberg.Type) error {
 		return err
 	}
 	field := e.ids.field(name, t)
+	field.InitialDefault = value
+	field.WriteDefault = value
 	e.fields = append(e.fields, field)
 	e.done.Added = append(e.done.Added, field)
 	return nil

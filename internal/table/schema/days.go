@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/column"
@@ -61,7 +60,7 @@ func (l *Layout) FillDays(values arrow.Array, days []snapshot.Date) {
 	case *array.Timestamp:
 		zoned := column.IsZoned(values.DataType())
 		clock := NewClock(l.Zone)
-		for i, t := range values.TimestampValues() {
+		for i, t := range column.Micros(values) {
 			if zoned {
 				days[i] = clock.Day(int64(t))
 			} else {
@@ -100,7 +99,7 @@ func FillNulls[T any](values arrow.Array, out []T, null T) {
 		return
 	}
 	for i := range out {
-		if values.IsNull(i) {
+		if column.IsNull(values, i) {
 			out[i] = null
 		}
 	}
@@ -116,8 +115,8 @@ func (l *Layout) Instants(batch arrow.RecordBatch) []int64 {
 	}
 	instants := make([]int64, values.Len())
 	clock := NewClock(l.Zone)
-	zoned := Is[iceberg.TimestampTzType](field.Type)
-	for i, t := range values.TimestampValues() {
+	zoned := column.IsZoned(values.DataType())
+	for i, t := range column.Micros(values) {
 		instants[i] = int64(t)
 		if !zoned {
 			instants[i], _ = clock.Instant(int64(t))

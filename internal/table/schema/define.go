@@ -24,7 +24,7 @@ func Define(input *arrow.Schema, o Options, hasInterval bool) (catalogs.Definiti
 	if err != nil {
 		return catalogs.Definition{}, err
 	}
-	d := draft{}
+	d := draft{version: o.FormatVersion()}
 	if err := d.addColumns(input, o, hasInterval); err != nil {
 		return catalogs.Definition{}, err
 	}
@@ -49,6 +49,7 @@ func Define(input *arrow.Schema, o Options, hasInterval bool) (catalogs.Definiti
 
 // draft is a new table while its columns are being chosen.
 type draft struct {
+	version   int
 	fields    []iceberg.NestedField
 	ids       numbering
 	declared  declarations
@@ -58,6 +59,9 @@ type draft struct {
 func (d *draft) addColumns(input *arrow.Schema, o Options, hasInterval bool) error {
 	declared, err := parseDeclared(o.Types)
 	if err != nil {
+		return err
+	}
+	if err := checkVersion("type", declared, d.version, newTableInV3); err != nil {
 		return err
 	}
 	d.declared = newDeclarations(declared)
@@ -100,7 +104,7 @@ func (d *draft) add(name string, t iceberg.Type) iceberg.NestedField {
 
 func (d *draft) addInput(input *arrow.Schema) error {
 	for _, field := range input.Fields() {
-		t, err := TypeOf(field)
+		t, err := offeredBy(field, d.version)
 		if err != nil && d.declared.find(field.Name) == nil {
 			return err
 		}

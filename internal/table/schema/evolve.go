@@ -20,8 +20,8 @@ func (l *Layout) Evolve(input *arrow.Schema, lastColumnID int) (*Layout, error) 
 	var added []string
 	for _, field := range input.Fields() {
 		isNew := current.find(field.Name) == nil
-		t, err := TypeOf(field)
-		if named := declared.find(field.Name); named != nil {
+		t, err := offeredBy(field, l.Version)
+		if named := declared.find(field.Name); named != nil && (isNew || !Is[iceberg.UnknownType](named)) {
 			t = named
 		} else if err != nil && isNew {
 			return nil, err
@@ -95,7 +95,7 @@ func (n *numbering) merge(current, offered []iceberg.NestedField) []iceberg.Nest
 	return merged
 }
 
-// widen returns current, promoted as far towards offered as format v2 allows.
+// widen returns current, promoted as far towards offered as every format version allows. Unknown can become anything.
 func (n *numbering) widen(current, offered iceberg.Type) iceberg.Type {
 	switch t := current.(type) {
 	case *iceberg.StructType:
@@ -117,6 +117,10 @@ func (n *numbering) widen(current, offered iceberg.Type) iceberg.Type {
 			wider.ValueType = n.widen(t.ValueType, other.ValueType)
 			return &wider
 		}
+	case iceberg.UnknownType:
+		if !Is[onlyNulls](offered) {
+			return n.within(offered)
+		}
 	case iceberg.DecimalType:
 		if other, ok := offered.(iceberg.DecimalType); ok && other.Scale() <= t.Scale() {
 			offered = iceberg.DecimalTypeOf(min(other.Precision()-other.Scale()+t.Scale(), maxPrecision), t.Scale())
@@ -128,9 +132,11 @@ func (n *numbering) widen(current, offered iceberg.Type) iceberg.Type {
 	return current
 }
 
-// Promotes reports whether format v2 lets a column of one primitive type be widened to the other.
+// Promotes reports whether onceberg widens a column of one primitive type to the other.
 func Promotes(from, to iceberg.Type) bool {
 	switch from := from.(type) {
+	case iceberg.UnknownType:
+		return !Is[iceberg.UnknownType](to) && !Is[onlyNulls](to)
 	case iceberg.Int32Type:
 		return Is[iceberg.Int64Type](to)
 	case iceberg.Float32Type:
@@ -140,6 +146,18 @@ func Promotes(from, to iceberg.Type) bool {
 		return ok && wider.Scale() == from.Scale() && wider.Precision() > from.Precision()
 	}
 	return false
+}
+
+// PromotedDates returns the IDs of the fields that were dates in one schema, and are timestamps in a later one.
+// Format v3 lets other engines make that change, after which the same values have another digest.
+func PromotedDates(then, now *iceberg.Schema) (ids []int) {
+	fields, _ := iceberg.IndexByID(then) // It fails only for a schema that no table could have.
+	for id, field := range fields {
+		if present, _ := now.FindTypeByID(id); Is[iceberg.DateType](field.Type) && IsTimestamp(present) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // Undeclared returns the layout without the types that options have named, so that only an input evolves it.

@@ -31,6 +31,9 @@ func Of(md table.Metadata, o Options) (*Layout, error) {
 	if l.declared, err = parseDeclared(o.Types); err != nil {
 		return nil, err
 	}
+	if err := checkVersion("type", l.declared, l.Version, upgradeToV3); err != nil {
+		return nil, err
+	}
 	if err := l.agree(md, o); err != nil {
 		return nil, err
 	}
@@ -46,17 +49,14 @@ func CheckFormat(md table.Metadata) error {
 		WithHint("Write to a v2 table. Another engine can upgrade a v1 table: set its property format-version to 2.")
 }
 
-// ForReading returns the layout of any table whose column types are those of format v2.
+// ForReading returns the layout of any table, even one that we cannot write.
 func ForReading(md table.Metadata) (*Layout, error) { return load(md, Options{}) }
 
 func load(md table.Metadata, o Options) (*Layout, error) {
-	l := &Layout{Schema: md.CurrentSchema(), Spec: md.PartitionSpec(), Order: md.SortOrder()}
+	l := &Layout{Schema: md.CurrentSchema(), Spec: md.PartitionSpec(), Order: md.SortOrder(), Version: md.Version()}
 	all := indexColumns(l.Schema.Fields())
 	schemas := md.Schemas()
 	properties := md.Properties()
-	if err := checkTypes(all.fields, ""); err != nil {
-		return nil, err
-	}
 	for _, schema := range schemas {
 		l.nextSchemaID = max(l.nextSchemaID, schema.ID+1)
 	}
@@ -158,20 +158,6 @@ func soundsLikeDay(name string) bool {
 	}) || column.Fold(name) == "day" || strings.HasSuffix(column.Fold(name), "_day")
 }
 
-func checkTypes(fields []iceberg.NestedField, prefix string) error {
-	for _, field := range fields {
-		if nested, ok := field.Type.(iceberg.NestedType); ok {
-			if err := checkTypes(nested.Fields(), prefix+field.Name+"."); err != nil {
-				return err
-			}
-		} else if column.TypeNamed(field.Type.String()) == nil && !Is[iceberg.DecimalType](field.Type) && !Is[iceberg.FixedType](field.Type) {
-			return snapshot.Errorf(snapshot.ErrRefused, "column %s is %s, which is not a type of Iceberg format v2",
-				cell.Name(prefix+field.Name), cell.Name(field.Type.String())).WithHint("Use another engine for this table.")
-		}
-	}
-	return nil
-}
-
 func (l *Layout) checkSpec() error {
 	for _, field := range PartitionFields(&l.Spec) {
 		source, found := l.Schema.FindTypeByID(field.SourceID())
@@ -184,8 +170,7 @@ func (l *Layout) checkSpec() error {
 				continue
 			}
 		}
-		return snapshot.Errorf(snapshot.ErrRefused, "the table's partition %s uses the transform %s, which onceberg cannot compute for it",
-			cell.Name(field.Name), cell.Quote(field.Transform.String())).WithHint("Write it with the engine that made it.")
+		return uncomputable(field)
 	}
 	return nil
 }

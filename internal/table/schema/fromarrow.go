@@ -42,9 +42,50 @@ func Plain(t arrow.DataType) arrow.DataType {
 	}
 }
 
-// TypeOf returns the Iceberg type that holds every value of an input's field, with no IDs in it.
+// TypeOf returns the type of format v2 that a new column gets for an input's field, with no IDs in it.
 // Where there is none, the error names the column.
-func TypeOf(field arrow.Field) (iceberg.Type, error) { return typeAt(field, field.Name, 0) }
+func TypeOf(field arrow.Field) (iceberg.Type, error) {
+	t, err := offeredBy(field, 2)
+	if err != nil {
+		return nil, err
+	}
+	return replaceType(t, onlyNulls{}, iceberg.StringType{}), nil
+}
+
+// TypeOfForm is TypeOf that keeps nanoseconds, and gives unknown for Arrow's nulls. So it is the reverse of table form.
+func TypeOfForm(field arrow.Field) (iceberg.Type, error) { return typeAt(field, field.Name, 0) }
+
+// onlyNulls is what an input offers for a column of Arrow's nulls. It widens no column, and a new one gets string:
+// DuckDB and ClickHouse cannot open a table that has ever had a column of the type unknown.
+type onlyNulls struct{ iceberg.StringType }
+
+// offeredBy returns the type that an input's field offers to a table of a format version.
+func offeredBy(field arrow.Field, version int) (iceberg.Type, error) {
+	t, err := TypeOfForm(field)
+	if err != nil {
+		return nil, err
+	}
+	if version < 3 {
+		t = InMicros(t)
+	}
+	return replaceType(t, iceberg.UnknownType{}, onlyNulls{}), nil
+}
+
+// InMicros returns t with microseconds wherever it has nanoseconds.
+func InMicros(t iceberg.Type) iceberg.Type {
+	t = replaceType(t, iceberg.TimestampNsType{}, iceberg.TimestampType{})
+	return replaceType(t, iceberg.TimestampTzNsType{}, iceberg.TimestampTzType{})
+}
+
+// replaceType returns t with one primitive type in the place of another, at any depth.
+func replaceType(t, old, replacement iceberg.Type) iceberg.Type {
+	return column.ChangePrimitives(iceberg.NestedField{Type: t}, func(field iceberg.NestedField) iceberg.Type {
+		if field.Type == old {
+			return replacement
+		}
+		return field.Type
+	})
+}
 
 func typeAt(field arrow.Field, path string, depth int) (iceberg.Type, error) {
 	plain := Plain(field.Type)
@@ -100,6 +141,10 @@ func structAt(t *arrow.StructType, path string, depth int) (iceberg.Type, error)
 
 func primitiveOf(t arrow.DataType, isUUID bool) iceberg.Type {
 	switch t.ID() {
+	case arrow.NULL:
+		return iceberg.UnknownType{}
+	case arrow.TIMESTAMP:
+		return column.TimestampIn(t).Type()
 	case arrow.UINT64:
 		return iceberg.DecimalTypeOf(20, 0)
 	case arrow.DECIMAL32, arrow.DECIMAL64, arrow.DECIMAL128, arrow.DECIMAL256:
@@ -118,7 +163,7 @@ func primitiveOf(t arrow.DataType, isUUID bool) iceberg.Type {
 			return iceberg.FixedTypeOf(width)
 		}
 	}
-	return column.TypeHolding(t.ID(), column.IsZoned(t))
+	return column.TypeHolding(t.ID())
 }
 
 // checkNames rejects names that other engines could not tell apart: most of them ignore letter case.
@@ -145,13 +190,20 @@ func checkNames(names []string, owner string) *snapshot.Error {
 	return nil
 }
 
-// checkSchema rejects a schema that is too wide, or that has two fields with one path, such as "a.b" and b within a.
+// checkSchema rejects a schema that is too wide, that no data file can hold, or that has two fields with one path, such
+// as "a.b" and b within a.
 func checkSchema(fields []iceberg.NestedField) error {
 	if len(fields) > MaxColumns {
 		return snapshot.Errorf(snapshot.ErrRejected, "%d columns are more than the limit of %d", len(fields), MaxColumns).
 			WithHint("Split the table, or put the rarer values in a map.")
 	}
-	return checkPaths(fields, "", map[string]bool{})
+	if err := checkPaths(fields, "", map[string]bool{}); err != nil {
+		return err
+	}
+	if problem := unwritable(fields); problem != "" {
+		return snapshot.Errorf(snapshot.ErrInvalid, "%s", problem).WithHint("Name another type for it.")
+	}
+	return nil
 }
 
 func checkPaths(fields []iceberg.NestedField, prefix string, seen map[string]bool) error {
@@ -180,7 +232,14 @@ func (n *numbering) next() int {
 }
 
 func (n *numbering) field(name string, t iceberg.Type) iceberg.NestedField {
+	t = replaceType(t, onlyNulls{}, iceberg.StringType{})
 	// This fails only for a missing type.
 	numbered, _ := iceberg.AssignFreshSchemaIDs(iceberg.NewSchema(0, iceberg.NestedField{Name: name, Type: t}), n.next)
 	return numbered.Field(0)
+}
+
+// within numbers the fields within a type, for a field that has its own ID already.
+func (n *numbering) within(t iceberg.Type) iceberg.Type {
+	n.last--
+	return n.field("", t).Type
 }

@@ -3,6 +3,7 @@
 package schema
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,8 @@ type Layout struct {
 	Schema *iceberg.Schema
 	Spec   iceberg.PartitionSpec
 	Order  table.SortOrder
+	// Version is the table's format version.
+	Version int
 	// Zone is where a day begins, and what the clock of a timestamp without zone shows.
 	Zone *time.Location
 	// DateField is the field that says when a row is: a date, a timestamp or text. It is 0 if there is none.
@@ -80,7 +83,7 @@ func (l *Layout) Same(other *Layout) bool {
 
 func sameFields(a, b []iceberg.NestedField) bool {
 	return slices.EqualFunc(a, b, func(x, y iceberg.NestedField) bool {
-		return x.ID == y.ID && x.Name == y.Name && x.Required == y.Required && x.Type.Equals(y.Type)
+		return x.ID == y.ID && x.Name == y.Name && x.Required == y.Required && x.Type.Equals(y.Type) && reflect.DeepEqual(x.WriteDefault, y.WriteDefault)
 	})
 }
 
@@ -174,7 +177,14 @@ func Is[T iceberg.Type](t iceberg.Type) bool {
 
 // IsTimestamp reports whether t is a timestamp, with or without a zone.
 func IsTimestamp(t iceberg.Type) bool {
-	return Is[iceberg.TimestampType](t) || Is[iceberg.TimestampTzType](t)
+	_, ok := column.TimestampOf(t)
+	return ok
+}
+
+// IsWallTime reports whether t is a timestamp without a zone.
+func IsWallTime(t iceberg.Type) bool {
+	timestamp, ok := column.TimestampOf(t)
+	return ok && !timestamp.Zoned
 }
 
 func isDateOrTimestamp(t iceberg.Type) bool { return Is[iceberg.DateType](t) || IsTimestamp(t) }

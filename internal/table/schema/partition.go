@@ -75,7 +75,7 @@ func parsePartition(text string, all columns, owner string) (partition, error) {
 	if err != nil {
 		return partition{}, err
 	}
-	if !transform.CanTransform(source.Type) {
+	if !transform.CanTransform(source.Type) || Is[iceberg.UnknownType](source.Type) {
 		return partition{}, snapshot.Errorf(snapshot.ErrInvalid, "--partition-by %s does not work on a column of type %s",
 			cell.Quote(text), cell.TypeName(source.Type))
 	}

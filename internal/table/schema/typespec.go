@@ -31,6 +31,12 @@ func ParseTypes(types map[string]string) (map[string]arrow.DataType, error) {
 	return parsed, nil
 }
 
+// Casts returns the columns that --type lets lose digits: all that it names, but those that it calls unknown.
+func Casts(types map[string]string) []string {
+	declared, _ := parseDeclared(types) // Validation has checked them.
+	return slices.DeleteFunc(sortedKeys(declared), func(name string) bool { return Is[iceberg.UnknownType](declared[name]) })
+}
+
 // parseDeclared returns types whose nested fields have no IDs yet.
 func parseDeclared(types map[string]string) (map[string]iceberg.Type, error) {
 	return parseDeclaredBy("type", types)
@@ -47,7 +53,8 @@ func parseDeclaredBy(flag string, types map[string]string) (map[string]iceberg.T
 		if err != nil {
 			return nil, snapshot.Errorf(snapshot.ErrInvalid, "--%s %s=%s: %w", flag, cell.Name(name), cell.Quote(types[name]), err).
 				WithHint("The types are boolean, int, long, float, double, decimal(P,S), date, time, timestamp, timestamptz, " +
-					"string, uuid, binary, fixed[N], list<T>, map<K,V> and struct<name:T,...>.")
+					"string, uuid, binary, fixed[N], list<T>, map<K,V> and struct<name:T,...>. " +
+					"A table in format v3 also has timestamp_ns, timestamptz_ns and unknown.")
 		}
 		declared[name] = t
 	}
@@ -97,7 +104,7 @@ func (p *typeParser) parse(depth int) (iceberg.Type, error) {
 	if t := column.TypeNamed(word); t != nil {
 		return t, nil
 	}
-	return nil, fmt.Errorf("%s is not a type of Iceberg format v2", cell.Quote(word))
+	return nil, fmt.Errorf("%s is not a type that onceberg writes", cell.Quote(word))
 }
 
 func (p *typeParser) decimal() (iceberg.Type, error) {

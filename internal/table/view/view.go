@@ -67,6 +67,9 @@ func New(state *catalogs.State, cache *manifest.Cache) (*View, error) {
 
 // Tree opens the files of a snapshot. A nil snapshot has none.
 func (v *View) Tree(ctx context.Context, of *table.Snapshot) (*manifest.Tree, error) {
+	if err := schema.CheckFiles(v.Metadata); err != nil {
+		return nil, err
+	}
 	return v.cache.Tree(ctx, v.State, of)
 }
 

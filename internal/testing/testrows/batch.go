@@ -45,6 +45,8 @@ func (m maker) array(t iceberg.Type, required bool, length int) arrow.ArrayData 
 	buffers := []*memory.Buffer{nil}
 	var children []arrow.ArrayData
 	switch t := t.(type) {
+	case iceberg.UnknownType:
+		return array.NewData(arrow.Null, length, buffers, nil, length, offset)
 	case *iceberg.StructType:
 		for _, field := range t.FieldList {
 			children = append(children, m.array(field.Type, field.Required, total))

@@ -3,15 +3,19 @@ package testrows
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/iceberg-go"
 	"pgregory.net/rapid"
 )
 
-// Primitive draws any primitive type of Iceberg format v2.
+// Primitive draws any primitive type that data files store.
 func Primitive() *rapid.Generator[iceberg.Type] {
 	p := iceberg.PrimitiveTypes
-	plain := []iceberg.Type{p.Int64, p.String, p.Int32, p.Bool, p.Float32, p.Float64, p.Date, p.Time, p.Timestamp, p.TimestampTz, p.Binary, p.UUID}
+	plain := []iceberg.Type{
+		p.Int64, p.String, p.Int32, p.Bool, p.Float32, p.Float64, p.Date, p.Time, p.Timestamp, p.TimestampTz, p.Binary, p.UUID,
+		p.TimestampNs, p.TimestampTzNs,
+	}
 	return rapid.Custom(func(t *rapid.T) iceberg.Type {
 		switch kind := even(t, len(plain)+3, "type"); {
 		case kind < len(plain):
@@ -36,6 +40,14 @@ func Schema() *rapid.Generator[*iceberg.Schema] { return schemaOfDepth(3) }
 // FlatSchema is Schema with primitive columns only.
 func FlatSchema() *rapid.Generator[*iceberg.Schema] { return schemaOfDepth(0) }
 
+// SchemaWithUnknown is Schema in which each struct, and the row, may also start with a field of the type unknown.
+func SchemaWithUnknown() *rapid.Generator[*iceberg.Schema] {
+	return rapid.Custom(func(t *rapid.T) *iceberg.Schema {
+		d := schemaDraw{t: t, unknown: true}
+		return iceberg.NewSchema(0, d.fields(6, 3)...)
+	})
+}
+
 func schemaOfDepth(depth int) *rapid.Generator[*iceberg.Schema] {
 	return rapid.Custom(func(t *rapid.T) *iceberg.Schema {
 		d := schemaDraw{t: t}
@@ -44,8 +56,9 @@ func schemaOfDepth(depth int) *rapid.Generator[*iceberg.Schema] {
 }
 
 type schemaDraw struct {
-	t      *rapid.T
-	lastID int
+	t       *rapid.T
+	lastID  int
+	unknown bool
 }
 
 func (d *schemaDraw) id() int {
@@ -63,6 +76,10 @@ func (d *schemaDraw) fields(most, depth int) []iceberg.NestedField {
 	}
 	for i := range fields {
 		fields[i].Type = d.anyType(depth)
+	}
+	if d.unknown && even(d.t, 2, "unknown") == 1 {
+		id := d.id()
+		fields = slices.Insert(fields, 0, iceberg.NestedField{ID: id, Name: fmt.Sprintf("c%d", id), Type: iceberg.UnknownType{}})
 	}
 	return fields
 }

@@ -31,7 +31,7 @@ func (m maker) value(t iceberg.Type) []byte {
 		return le.AppendUint32(nil, uint32(m.integer(math.MinInt32, math.MaxInt32)))
 	case iceberg.DateType:
 		return le.AppendUint32(nil, uint32(m.integer(firstDay, lastDay)))
-	case iceberg.Int64Type:
+	case iceberg.Int64Type, iceberg.TimestampNsType, iceberg.TimestampTzNsType:
 		return le.AppendUint64(nil, uint64(m.integer(math.MinInt64, math.MaxInt64)))
 	case iceberg.TimeType:
 		return le.AppendUint64(nil, uint64(m.integer(0, microsPerDay-1)))

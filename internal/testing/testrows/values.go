@@ -45,7 +45,7 @@ func Values(batches ...arrow.RecordBatch) [][]any {
 // Value returns nil, a bool, an int64 for any integer, date or time, a Float, a Decimal, a string for text or bytes,
 // or a []any for a struct or a list. A map is a list of structs of a key and a value.
 func Value(column arrow.Array, i int) any {
-	if column.IsNull(i) {
+	if column.IsNull(i) || column.DataType().ID() == arrow.NULL {
 		return nil
 	}
 	switch column := column.(type) {
