@@ -33,6 +33,8 @@ type AlterOptions struct {
 	// Set and Unset change table properties, other than onceberg's own.
 	Set   map[string]string
 	Unset []string
+	// FormatVersion upgrades the table to Iceberg's format 2 or 3. That cannot be undone.
+	FormatVersion int
 	// Memory is the budget in bytes. The default is DefaultMemory.
 	Memory int64
 	// DryRun changes nothing, and still tries every cast.
@@ -49,6 +51,8 @@ type AlterResult struct {
 	Reordered bool
 	// Set and Unset name properties. They include the settings that followed a column that was renamed or dropped.
 	Set, Unset []string
+	// FormatVersion is the one that the table was upgraded to, or 0.
+	FormatVersion int
 	// SnapshotID is that of a rewrite, and Rows and Files count what it wrote.
 	SnapshotID int64
 	Rows       int64
@@ -60,8 +64,8 @@ type AlterResult struct {
 // ColumnChange is a column before and after.
 type ColumnChange struct{ From, To Column }
 
-// Alter changes a table's columns, sort order and properties, all or none. It is no run, and skips if the table is
-// already as it asks. Earlier runs still skip, or are held, with the columns that they had.
+// Alter changes a table's columns, sort order, properties and format version, all or none. It is no run, and skips if
+// the table is already as it asks. Earlier runs still skip, or are held, with the columns that they had.
 //
 // It fails with snapshot.ErrRefused rather than drop or retype a column that the table's days, partitions or scopes
 // depend on, and with snapshot.ErrRejected if a rewrite would lose a value.
@@ -79,13 +83,13 @@ func Alter(ctx context.Context, table *catalog.Table, options AlterOptions) (Alt
 	return AlterResult{
 		Status: statusOf(t, done.Changed()), Added: columnsOf(done.Added), Dropped: columnsOf(done.Dropped),
 		Renamed: changesOf(done.Renamed), Retyped: changesOf(done.Retyped), Reordered: done.Reordered,
-		Set: slices.Sorted(maps.Keys(done.Set)), Unset: done.Unset,
+		Set: slices.Sorted(maps.Keys(done.Set)), Unset: done.Unset, FormatVersion: done.Upgraded,
 		SnapshotID: done.SnapshotID, Rows: done.Rows, Files: done.Files, Final: done.Final,
 	}, nil
 }
 
 func (o *AlterOptions) spec() alter.Spec {
-	spec := alter.Spec{Set: o.Set, Unset: o.Unset, Memory: budget.Of(o.Memory)}
+	spec := alter.Spec{Set: o.Set, Unset: o.Unset, FormatVersion: o.FormatVersion, Memory: budget.Of(o.Memory)}
 	spec.Alteration = schema.Alteration{Rename: o.Rename, Drop: o.Drop, Types: o.Types, Rewrite: o.Rewrite, SortBy: o.SortBy, NoSort: o.NoSort}
 	for _, column := range o.Add {
 		spec.Add = append(spec.Add, schema.Addition{Name: column.Name, Type: column.Type})
@@ -98,8 +102,10 @@ func (o *AlterOptions) validate() error {
 	switch {
 	case o.Rewrite && len(o.Types) == 0:
 		return invalid("Name the column and its new type with --type.", "--rewrite has nothing to cast")
-	case len(o.Add)+len(o.Rename)+len(o.Drop)+len(o.Types)+len(o.SortBy)+len(o.Set)+len(o.Unset) == 0 && !o.NoSort:
-		return invalid("Give --add, --rename, --drop, --type, --sort-by, --no-sort, --set or --unset.", "an alter needs something to change")
+	case len(o.Add)+len(o.Rename)+len(o.Drop)+len(o.Types)+len(o.SortBy)+len(o.Set)+len(o.Unset) == 0 && !o.NoSort && o.FormatVersion == 0:
+		return invalid("Give --add, --rename, --drop, --type, --sort-by, --no-sort, --set, --unset or --format-version.", "an alter needs something to change")
+	case o.FormatVersion != 0 && o.FormatVersion != 2 && o.FormatVersion != 3:
+		return invalid("Give 2 or 3.", "--format-version is %d", o.FormatVersion)
 	case o.NoSort && len(o.SortBy) > 0:
 		return invalid("Choose one.", "--no-sort cannot go with --sort-by")
 	case required >= 0:

@@ -19,14 +19,16 @@ func (a *app) newAlterCommand() *cobra.Command {
 		Use:        "alter TABLE",
 		Short:      "Add, rename, drop or retype columns, and set properties",
 		SuggestFor: []string{"rename", "evolve", "schema", "migrate", "set"},
-		Long: `Change the table's columns, sort order and properties in one commit. It skips if
-the table is already so, and the runs so far still skip or are held.
+		Long: `Change the table's columns, sort order, properties and format version in one
+commit. It skips if the table is already so, and the runs so far still skip or
+are held.
 
 The columns that the table's days, partitions or scopes depend on cannot be
 dropped or retyped.`,
 		Example: `  onceberg alter ./lake/orders --add note=string --rename amt=amount
   onceberg alter ./lake/orders --type fx_rate=double --rewrite
-  onceberg alter ./lake/orders --set history.expire.min-snapshots-to-keep=10`,
+  onceberg alter ./lake/orders --set history.expire.min-snapshots-to-keep=10
+  onceberg alter ./lake/orders --format-version 3 --dry-run`,
 		Args: arguments(1, 1),
 	}
 	var o writer.AlterOptions
@@ -40,6 +42,7 @@ dropped or retyped.`,
 		f.BoolVar(&o.NoSort, "no-sort", false, "remove the sort order")
 		f.Var(secretPairs{pairs{&o.Set}}, "set", "set a table property, as `KEY=VALUE`")
 		f.StringArrayVar(&o.Unset, "unset", nil, "remove the table property `KEY`")
+		f.IntVar(&o.FormatVersion, "format-version", 0, "upgrade to Iceberg's format `N`, 2 or 3; that cannot be undone, and every reader must know the format")
 	})
 	a.memoryFlag(cmd)
 	dryRunFlag(cmd, &o.DryRun)
@@ -94,6 +97,9 @@ func (a *app) reportAlter(r writer.AlterResult) {
 
 func alterations(r writer.AlterResult) string {
 	var list []string
+	if r.FormatVersion != 0 {
+		list = append(list, fmt.Sprint("upgraded to format v", r.FormatVersion))
+	}
 	for _, column := range r.Added {
 		list = append(list, fmt.Sprintf("added %s (%s)", column.Name, column.Type))
 	}
@@ -134,6 +140,7 @@ type alterLine struct {
 	Reordered  bool               `json:"reordered"`
 	Set        []string           `json:"set"`
 	Unset      []string           `json:"unset"`
+	UpgradedTo *int               `json:"upgraded_to"`
 	SnapshotID *string            `json:"snapshot_id"`
 	Rows       int64              `json:"rows"`
 	Files      int                `json:"files"`
@@ -147,12 +154,16 @@ type columnChangeLine struct {
 }
 
 func newAlterLine(r writer.AlterResult, f failure) alterLine {
-	return alterLine{
+	line := alterLine{
 		Status: cmp.Or(f.Status, string(r.Status)), Added: columnLines(r.Added), Dropped: columnLines(r.Dropped),
 		Renamed: columnChangeLines(r.Renamed), Retyped: columnChangeLines(r.Retyped), Reordered: r.Reordered,
 		Set: jsonList(r.Set), Unset: jsonList(r.Unset), SnapshotID: jsonID(r.SnapshotID), Rows: r.Rows, Files: r.Files,
 		Final: jsonList(r.Final), failureFields: f.fields(),
 	}
+	if r.FormatVersion != 0 {
+		line.UpgradedTo = &r.FormatVersion
+	}
+	return line
 }
 
 func columnChangeLines(changes []writer.ColumnChange) []columnChangeLine {

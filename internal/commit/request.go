@@ -34,6 +34,9 @@ func (t *Txn) request() (requirements []table.Requirement, updates []table.Updat
 	if len(t.schemas) > 0 {
 		requirements = append(requirements, table.AssertLastAssignedFieldID(metadata.LastColumnID()))
 	}
+	if t.version != metadata.Version() {
+		updates = append(updates, table.NewUpgradeFormatVersionUpdate(t.version))
+	}
 	for _, schema := range t.schemas {
 		updates = append(updates, table.NewAddSchemaUpdate(schema))
 	}

@@ -23,6 +23,8 @@ import (
 type Table struct {
 	Name   string
 	Logger *slog.Logger
+	// Upgrades says that the verb raises the format version, and so may change a table of format v1.
+	Upgrades bool
 
 	catalog catalogs.Catalog
 	cache   manifest.Cache
@@ -104,7 +106,7 @@ func (t *Table) LoadWritable(ctx context.Context) (*view.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := schema.CheckFormat(view.Metadata); err != nil {
+	if err := schema.CheckFormat(view.Metadata); err != nil && !(t.Upgrades && view.Metadata.Version() == 1) {
 		return nil, err
 	}
 	if keeper, ok := t.catalog.(catalogs.Keeper); ok {

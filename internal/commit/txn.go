@@ -28,9 +28,12 @@ type Txn struct {
 	Ledger *ledger.Ledger
 	Schema *iceberg.Schema
 
-	head         *manifest.Tree
-	moved        bool
-	sequence     int64
+	head     *manifest.Tree
+	moved    bool
+	sequence int64
+	// version is the format's, with any upgrade in this try, and nextRowID is the first that no snapshot has taken.
+	version      int
+	nextRowID    int64
 	snapshots    []*table.Snapshot
 	blobs        []manifest.Blob
 	schemas      []*iceberg.Schema
@@ -48,8 +51,14 @@ type Txn struct {
 }
 
 func newTxn(view *view.View, limits catalogs.Limits) *Txn {
-	return &Txn{View: view, limits: limits, Ledger: view.Ledger.Clone(), Schema: view.Layout.Schema, sequence: view.Metadata.LastSequenceNumber()}
+	return &Txn{
+		View: view, limits: limits, Ledger: view.Ledger.Clone(), Schema: view.Layout.Schema,
+		sequence: view.Metadata.LastSequenceNumber(), version: view.Metadata.Version(), nextRowID: view.Metadata.NextRowID(),
+	}
 }
+
+// Upgrade raises the table's format version, ahead of all else in the try.
+func (t *Txn) Upgrade(version int) { t.version = version }
 
 // Head returns main's files, with the earlier changes of this try.
 func (t *Txn) Head(ctx context.Context) (*manifest.Tree, error) {
@@ -74,6 +83,8 @@ type Snapshot struct {
 	Schema *iceberg.Schema
 	// Parent is the state to build on. Nil means main's head.
 	Parent *manifest.Tree
+	// Numbered, if set, is the tree whose row IDs the files of a Parent from before format v3 keep.
+	Numbered *manifest.Tree
 	// Keys, if set, is kept with the snapshot.
 	Keys *ledger.KeyList
 	// Purges leaves out of the snapshot's manifests what they still say of files that were removed earlier.
@@ -104,11 +115,13 @@ func (t *Txn) Add(ctx context.Context, s Snapshot) (*table.Snapshot, error) {
 	tree, blobs, err := parent.Next(ctx, manifest.Child{
 		ID: s.ID, Sequence: t.sequence + 1, Schema: schema, Edit: s.Edit, Compacts: s.Action == ledger.ActionCompact,
 		Purges: s.Purges, Summary: summary, Properties: t.View.Properties,
+		Version: t.version, FirstRowID: t.nextRowID, Numbered: s.Numbered,
 	})
 	if err != nil {
 		return nil, err
 	}
 	t.sequence++
+	t.nextRowID += orZero(tree.Snapshot.AddedRows)
 	t.snapshots = append(t.snapshots, tree.Snapshot)
 	t.blobs = append(t.blobs, blobs...)
 	if s.Branch == "" {

@@ -14,7 +14,7 @@ import (
 	"github.com/onceberg/onceberg/snapshot"
 )
 
-// Draft returns a table of format v2 at location that has no metadata file yet.
+// Draft returns a table at location that has no metadata file yet.
 func Draft(store store.Store, location string, definition catalogs.Definition) (*catalogs.State, error) {
 	properties, err := NewProperties(definition)
 	if err != nil {
@@ -27,12 +27,12 @@ func Draft(store store.Store, location string, definition catalogs.Definition) (
 	return &catalogs.State{Metadata: metadata, Store: store}, nil
 }
 
-// NewProperties returns the properties that ask for the table of definition in format v2.
+// NewProperties returns the properties that ask for the table of definition, in format v2 unless it names v3.
 func NewProperties(definition catalogs.Definition) (map[string]string, error) {
 	properties := map[string]string{table.PropertyFormatVersion: "2"}
 	maps.Copy(properties, definition.Properties)
-	if version := properties[table.PropertyFormatVersion]; version != "2" {
-		return nil, snapshot.Errorf(snapshot.ErrInvalid, "format-version is %q, and only tables of format 2 can be written", version).
+	if version := properties[table.PropertyFormatVersion]; version != "2" && version != "3" {
+		return nil, snapshot.Errorf(snapshot.ErrInvalid, "format-version is %q, and only tables of format 2 or 3 can be written", version).
 			WithHint("Leave format-version out of --table-property.")
 	}
 	return properties, nil
@@ -65,5 +65,8 @@ func keepTime(metadata table.Metadata) []table.Update {
 	}
 	const unusedID = -2 // Writers' IDs are positive, and -1 stands for none.
 	stamp := &table.Snapshot{SnapshotID: unusedID, SequenceNumber: metadata.LastSequenceNumber(), TimestampMs: last + 1}
+	if metadata.Version() >= 3 {
+		stamp.FirstRowID, stamp.AddedRows = new(metadata.NextRowID()), new(int64)
+	}
 	return []table.Update{table.NewAddSnapshotUpdate(stamp), table.NewRemoveSnapshotsUpdate([]int64{unusedID}, false)}
 }

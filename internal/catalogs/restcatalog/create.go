@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (c *Catalog) DraftTable(ctx context.Context, definition catalogs.Definition
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkFormat(draft); err != nil {
+	if err := c.checkFormat(draft, preview.Metadata); err != nil {
 		return nil, err
 	}
 	if strings.Contains(draft.Metadata.Location(), draft.Metadata.TableUUID().String()) {
@@ -64,7 +65,7 @@ func (c *Catalog) DraftTable(ctx context.Context, definition catalogs.Definition
 }
 
 func (c *Catalog) createRequest(draft table.Metadata, stage bool) map[string]any {
-	properties := map[string]string{table.PropertyFormatVersion: "2"}
+	properties := map[string]string{table.PropertyFormatVersion: strconv.Itoa(draft.Version())}
 	maps.Copy(properties, draft.Properties())
 	spec := draft.PartitionSpec()
 	request := map[string]any{
@@ -76,12 +77,14 @@ func (c *Catalog) createRequest(draft table.Metadata, stage bool) map[string]any
 	return request
 }
 
-func (c *Catalog) checkFormat(state *catalogs.State) error {
-	if state.Metadata.Version() == 2 {
+// checkFormat lets a server make a table in a later format than was asked for, if we write that one.
+func (c *Catalog) checkFormat(made *catalogs.State, asked table.Metadata) error {
+	version := made.Metadata.Version()
+	if version >= asked.Version() && version <= 3 {
 		return nil
 	}
 	return catalogs.Permanent(snapshot.Errorf(snapshot.ErrRefused,
-		"catalog %s makes tables of format v%d, and only v2 can be written", c.client.uri, state.Metadata.Version()))
+		"catalog %s makes tables of format v%d, where v%d was asked for", c.client.uri, version, asked.Version()))
 }
 
 // createEmpty creates a table with a draft's shape and no snapshot. The server chooses its folder, unless it refuses to.
@@ -110,7 +113,7 @@ func (c *Catalog) createEmpty(ctx context.Context, s *session, draft table.Metad
 	if created.IsDraft() {
 		return nil, fmt.Errorf("catalog %s gave no metadata location for %s", c.client.uri, c.id)
 	}
-	return created, c.checkFormat(created)
+	return created, c.checkFormat(created, draft)
 }
 
 // newLocation returns the table's folder, for a server that has refused to choose one.

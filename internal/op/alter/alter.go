@@ -1,5 +1,5 @@
-// Package alter changes a table's columns, sort order and properties in one commit. It is no run: a repeat finds
-// nothing left to change.
+// Package alter changes a table's columns, sort order, properties and format version in one commit. It is no run: a
+// repeat finds nothing left to change.
 package alter
 
 import (
@@ -21,15 +21,19 @@ import (
 // Spec is an alter as it was asked for, already validated. writer.AlterOptions describes the fields.
 type Spec struct {
 	schema.Alteration
-	Set    map[string]string
-	Unset  []string
-	Memory budget.Budget
+	Set   map[string]string
+	Unset []string
+	// FormatVersion is 0 to leave it as it is.
+	FormatVersion int
+	Memory        budget.Budget
 }
 
 // Result is what an alter changed.
 type Result struct {
 	schema.Altered
 	Properties
+	// Upgraded is the new format version, or 0.
+	Upgraded int
 	// SnapshotID is 0 unless values were cast. Rows and Files then count what was written again, and Final names the
 	// runs that could be undone until then.
 	SnapshotID int64
@@ -40,11 +44,12 @@ type Result struct {
 
 // Changed reports whether there was anything to do.
 func (r Result) Changed() bool {
-	return r.ChangesColumns() || r.Reordered || len(r.Set)+len(r.Unset) > 0
+	return r.ChangesColumns() || r.Reordered || len(r.Set)+len(r.Unset) > 0 || r.Upgraded != 0
 }
 
 // Run commits an alter, unless the table is already as it asks.
 func Run(ctx context.Context, t *commit.Table, spec Spec) (Result, error) {
+	t.Upgrades = spec.FormatVersion != 0
 	current, err := t.LoadWritable(ctx)
 	if err != nil {
 		return Result{}, err
@@ -73,18 +78,32 @@ type altering struct {
 	result Result
 }
 
-func (a *altering) plan(ctx context.Context, current *view.View) (result Result, err error) {
-	if result.Altered, err = current.Layout.Alter(current.Metadata, a.spec.Alteration, scopedColumns(current)); err != nil {
+// plan returns what is left to change. scoped names the columns by which runs own their rows.
+func (a *altering) plan(current *view.View, scoped []string) (result Result, err error) {
+	if result.Upgraded, err = upgradeTo(current, a.spec.FormatVersion); err != nil {
+		return result, err
+	}
+	layout := *current.Layout
+	layout.Version = max(layout.Version, result.Upgraded)
+	if result.Altered, err = layout.Alter(current.Metadata, a.spec.Alteration, scoped); err != nil {
 		return result, err
 	}
 	result.Properties = propertiesOf(current, a.spec, result.Altered)
-	return result, result.checkWritable(ctx, current)
+	return result, nil
 }
 
 func (a *altering) Apply(ctx context.Context, txn *commit.Txn) (err error) {
 	current := txn.View
-	if a.result, err = a.plan(ctx, current); err != nil || !a.result.Changed() {
+	if a.result, err = a.plan(current, scopedColumns(current)); err != nil || !a.result.Changed() {
 		return err
+	}
+	if err := a.result.checkWritable(ctx, current); err != nil {
+		return err
+	}
+	if a.result.Upgraded != 0 {
+		if err := upgrade(ctx, txn, a.result.Upgraded); err != nil {
+			return err
+		}
 	}
 	// What may be changed depends on the runs and the partitions.
 	txn.RequireRef(table.MainBranch)
@@ -102,8 +121,7 @@ func (a *altering) Apply(ctx context.Context, txn *commit.Txn) (err error) {
 
 // Landed also takes a table that another alter has made the same.
 func (a *altering) Landed(current *view.View) bool {
-	altered, err := current.Layout.Alter(current.Metadata, a.spec.Alteration, nil)
-	left := Result{Altered: altered, Properties: propertiesOf(current, a.spec, altered)}
+	left, err := a.plan(current, nil)
 	return current.Snapshots[a.snapshotID] != nil || err == nil && !left.Changed()
 }
 

@@ -28,6 +28,9 @@ import (
 // type that it cannot be widened to, so the values move to another field of the same name.
 func (a *altering) rewrite(ctx context.Context, txn *commit.Txn) error {
 	current, layout := txn.View, a.result.Layout
+	if a.result.Upgraded != 0 {
+		return snapshot.Errorf(snapshot.ErrInvalid, "--rewrite cannot go with an upgrade").WithHint("Upgrade the table first, with --format-version alone.")
+	}
 	if _, err := schema.Of(current.Metadata, schema.Options{}); err != nil {
 		return err
 	}
@@ -48,11 +51,10 @@ func (a *altering) rewrite(ctx context.Context, txn *commit.Txn) error {
 		return err
 	}
 	net := edit.Net()
-	parent, _, err := head.WithoutIdleDeletes(ctx, net.Remove)
-	if err != nil {
+	if net.Idle, err = head.IdleDeletes(ctx, net.Remove); err != nil {
 		return err
 	}
-	added, err := txn.Add(ctx, commit.Snapshot{ID: a.snapshotID, Action: ledger.ActionAlter, Edit: net, Parent: parent, Schema: layout.Schema})
+	added, err := txn.Add(ctx, commit.Snapshot{ID: a.snapshotID, Action: ledger.ActionAlter, Edit: net, Schema: layout.Schema})
 	if err != nil {
 		return err
 	}

@@ -86,15 +86,15 @@ func (c *compaction) Apply(ctx context.Context, txn *commit.Txn) error {
 		return err
 	}
 	net := edit.Net()
-	parent, dropped, err := edit.Tree.WithoutIdleDeletes(ctx, net.Remove)
-	if err != nil || len(groups)+dropped == 0 {
+	net.Idle, err = edit.Tree.IdleDeletes(ctx, net.Remove)
+	if err != nil || len(groups)+len(net.Idle) == 0 {
 		return err
 	}
 	c.result.Partitions = len(groups)
-	c.result.DeleteFiles = dropped
+	c.result.DeleteFiles = len(net.Idle)
 	c.result.Before = measure(net.Remove)
 	c.result.After = measure(net.Add)
-	_, err = txn.Add(ctx, commit.Snapshot{ID: c.snapshotID, Action: ledger.ActionCompact, Edit: net, Parent: parent})
+	_, err = txn.Add(ctx, commit.Snapshot{ID: c.snapshotID, Action: ledger.ActionCompact, Edit: net})
 	return err
 }
 
@@ -112,7 +112,7 @@ func (c *compaction) choose(ctx context.Context, edit *rewrite.Edit, target int6
 	}
 	partitions := map[string][]scan.File{}
 	for _, file := range files {
-		if file.Sequence <= c.horizon && (len(file.Deletes) > 0 || file.Data.FileSizeBytes() < target/4*3) {
+		if file.Sequence <= c.horizon && (file.HasDeletes() || file.Data.FileSizeBytes() < target/4*3) {
 			key := fmt.Sprintf("%d %#v", file.Data.SpecID(), file.Data.Partition())
 			partitions[key] = append(partitions[key], file)
 		}
@@ -133,7 +133,7 @@ func worthRewriting(files []scan.File, target int64) bool {
 	var bytes int64
 	for _, file := range files {
 		bytes += file.Data.FileSizeBytes()
-		if len(file.Deletes) > 0 {
+		if file.HasDeletes() {
 			return true
 		}
 	}

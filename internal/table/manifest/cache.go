@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"context"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -34,12 +35,23 @@ func (c *Cache) list(ctx context.Context, store store.Store, of *table.Snapshot)
 }
 
 func (c *Cache) entries(ctx context.Context, store store.Store, file iceberg.ManifestFile) ([]iceberg.ManifestEntry, error) {
-	return c.manifests.load(file.FilePath(), func() ([]iceberg.ManifestEntry, error) { return Read(ctx, store, file) })
+	return c.manifests.load(keyOf(file), func() ([]iceberg.ManifestEntry, error) { return Read(ctx, store, file) })
 }
 
-func (c *Cache) has(file iceberg.ManifestFile) bool {
-	_, ok := c.manifests.byLocation.Load(file.FilePath())
-	return ok
+func (c *Cache) known(file iceberg.ManifestFile) ([]iceberg.ManifestEntry, bool) {
+	found, ok := c.manifests.byLocation.Load(keyOf(file))
+	if !ok {
+		return nil, false
+	}
+	return found.(*cached[iceberg.ManifestEntry]).records, true
+}
+
+// keyOf tells apart two listings of one manifest from which its files inherit different row IDs.
+func keyOf(file iceberg.ManifestFile) string {
+	if first := file.FirstRowID(); first != nil {
+		return file.FilePath() + "\x00" + strconv.FormatInt(*first, 10)
+	}
+	return file.FilePath()
 }
 
 // files holds the records of the files of one kind.

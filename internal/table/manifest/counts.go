@@ -30,7 +30,7 @@ func (t *Tree) counted(ctx context.Context) (*Tree, error) {
 	err := store.Each(ctx, uncounted, func(ctx context.Context, i int) error {
 		m := t.Manifests[i]
 		entries, err := t.entries(ctx, m)
-		line := iceberg.NewManifestFile(formatVersion, m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
+		line := iceberg.NewManifestFile(2, m.FilePath(), m.Length(), m.PartitionSpecID(), m.SnapshotID()).
 			Content(m.ManifestContent()).
 			SequenceNum(m.SequenceNum(), m.MinSequenceNum()).
 			Partitions(m.Partitions()).

@@ -11,15 +11,20 @@ import (
 	"github.com/twmb/avro/ocf"
 )
 
-// encodeManifest returns a manifest's content, and its line in a manifest list.
+// encodeManifest returns a manifest's content, and its line in a manifest list. The entries are all of data files, or
+// all of delete files.
 func (b *builder) encodeManifest(location string, spec *iceberg.PartitionSpec, entries []iceberg.ManifestEntry) ([]byte, iceberg.ManifestFile, error) {
+	of := kind{b.child.Version, iceberg.ManifestContentData}
+	if entries[0].DataFile().ContentType() != iceberg.EntryContentData {
+		of.content = iceberg.ManifestContentDeletes
+	}
 	tableSchema := b.schemaFor(spec)
 	partition := spec.PartitionType(tableSchema).FieldList
-	schema, err := entrySchemaFor(partition)
+	schema, err := entrySchemaFor(of, partition)
 	if err != nil {
 		return nil, nil, err
 	}
-	header, err := headerOf(tableSchema, spec)
+	header, err := headerOf(of, tableSchema, spec)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -53,13 +58,14 @@ func (b *builder) encodeManifest(location string, spec *iceberg.PartitionSpec, e
 		summaries[i] = columns[i].summary()
 	}
 	// The sequence numbers are filled in now, so that later snapshots of the same commit can list the manifest.
-	line := iceberg.NewManifestFile(formatVersion, location, int64(out.Len()), int32(spec.ID()), b.child.ID).
+	line := iceberg.NewManifestFile(of.version, location, int64(out.Len()), int32(spec.ID()), b.child.ID).
+		Content(of.content).
 		SequenceNum(b.child.Sequence, lowestSequence(entries, b.child.Sequence)).
 		Partitions(summaries)
 	return out.Bytes(), withCounts(line, entries), nil
 }
 
-func headerOf(schema *iceberg.Schema, spec *iceberg.PartitionSpec) (map[string][]byte, error) {
+func headerOf(of kind, schema *iceberg.Schema, spec *iceberg.PartitionSpec) (map[string][]byte, error) {
 	fields := []iceberg.PartitionField{}
 	for _, field := range spec.Fields() {
 		fields = append(fields, field)
@@ -70,8 +76,8 @@ func headerOf(schema *iceberg.Schema, spec *iceberg.PartitionSpec) (map[string][
 	}
 	encodedSchema, err := json.Marshal(schema)
 	return map[string][]byte{
-		"format-version":    []byte(strconv.Itoa(formatVersion)),
-		"content":           []byte("data"),
+		"format-version":    []byte(strconv.Itoa(of.version)),
+		"content":           []byte(of.content.String()),
 		"schema":            encodedSchema,
 		"schema-id":         []byte(strconv.Itoa(schema.ID)),
 		"partition-spec":    encodedSpec,
@@ -114,6 +120,10 @@ type fileRecord struct {
 	SplitOffsets *[]int64          `avro:"split_offsets"`
 	EqualityIDs  *[]int            `avro:"equality_ids"`
 	SortOrderID  *int              `avro:"sort_order_id"`
+	FirstRowID   *int64            `avro:"first_row_id"`
+	Referenced   *string           `avro:"referenced_data_file"`
+	Offset       *int64            `avro:"content_offset"`
+	ContentSize  *int64            `avro:"content_size_in_bytes"`
 }
 
 type metric[T any] struct {
@@ -144,7 +154,12 @@ func recordOf(entry iceberg.ManifestEntry) entryRecord {
 			UpperBounds:  metrics(file.UpperBoundValues()),
 			KeyMetadata:  optional(file.KeyMetadata()),
 			SplitOffsets: optional(file.SplitOffsets()),
+			EqualityIDs:  optional(file.EqualityFieldIDs()),
 			SortOrderID:  file.SortOrderID(),
+			FirstRowID:   file.FirstRowID(),
+			Referenced:   file.ReferencedDataFile(),
+			Offset:       file.ContentOffset(),
+			ContentSize:  file.ContentSizeInBytes(),
 		},
 	}
 }

@@ -54,7 +54,7 @@ func TestAManifestAndItsListSayWhatWasAdded(t *testing.T) {
 		t.Fatal(err)
 	}
 	parent.Snapshot = &table.Snapshot{SnapshotID: 5}
-	child := Child{ID: 1 << 60, Sequence: 300, Schema: schema, Edit: Edit{Add: []iceberg.DataFile{file.LowerBoundValues(map[int][]byte{2: []byte("a")}).Build()}}}
+	child := Child{Version: 2, ID: 1 << 60, Sequence: 300, Schema: schema, Edit: Edit{Add: []iceberg.DataFile{file.LowerBoundValues(map[int][]byte{2: []byte("a")}).Build()}}}
 	_, blobs, err := parent.Next(t.Context(), child)
 	if err != nil {
 		t.Fatal(err)

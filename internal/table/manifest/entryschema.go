@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -14,10 +13,10 @@ import (
 	"github.com/twmb/avro"
 )
 
-// entryTemplate is the Avro schema of a data manifest in format v2, but for the fields of the partition.
+// entryTemplate is the Avro schema of a manifest in format v3, but for the fields of the partition.
 //
 //go:embed entry.avsc
-var entryTemplate []byte
+var entryTemplate string
 
 // entrySchema is the Avro schema of the manifests of one partition type.
 type entrySchema struct {
@@ -27,10 +26,10 @@ type entrySchema struct {
 	names []string
 }
 
-// entrySchemas holds an *entrySchema for each partition type, since parsing one costs more than writing a manifest.
+// entrySchemas holds an *entrySchema for each kind and partition type, since parsing one costs more than writing a manifest.
 var entrySchemas sync.Map
 
-func entrySchemaFor(partition []iceberg.NestedField) (*entrySchema, error) {
+func entrySchemaFor(of kind, partition []iceberg.NestedField) (*entrySchema, error) {
 	schema := &entrySchema{}
 	fields := make([]object, len(partition))
 	for i, field := range partition {
@@ -45,18 +44,15 @@ func entrySchemaFor(partition []iceberg.NestedField) (*entrySchema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if known, ok := entrySchemas.Load(string(encoded)); ok {
+	key := fmt.Sprint(of, string(encoded))
+	if known, ok := entrySchemas.Load(key); ok {
 		return known.(*entrySchema), nil
 	}
-	var text bytes.Buffer
-	if err := json.Compact(&text, bytes.Replace(entryTemplate, []byte(`"PARTITION"`), encoded, 1)); err != nil {
-		return nil, err
-	}
-	schema.text = text.String()
+	schema.text = strings.Replace(withoutFields(entryTemplate, of.lacks()...), `"PARTITION"`, string(encoded), 1)
 	if schema.avro, err = avro.Parse(schema.text); err != nil {
 		return nil, err
 	}
-	entrySchemas.Store(string(encoded), schema)
+	entrySchemas.Store(key, schema)
 	return schema, nil
 }
 

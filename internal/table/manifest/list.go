@@ -4,7 +4,6 @@ import (
 	"bytes"
 	_ "embed"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/apache/iceberg-go"
@@ -12,15 +11,20 @@ import (
 	"github.com/twmb/avro/ocf"
 )
 
-// listTemplate is the Avro schema of a manifest list in format v2. None of its strings has a space.
+// listTemplate is the Avro schema of a manifest list in format v3.
 //
 //go:embed list.avsc
 var listTemplate string
 
-var (
-	listSchemaText = strings.Join(strings.Fields(listTemplate), "")
-	listSchema     = sync.OnceValues(func() (*avro.Schema, error) { return avro.Parse(listSchemaText) })
-)
+// listSchemas has the Avro schema of each format version, and its text.
+var listSchemas = map[int]func() (*avro.Schema, string){2: listSchema(520), 3: listSchema()}
+
+func listSchema(without ...int) func() (*avro.Schema, string) {
+	return sync.OnceValues(func() (*avro.Schema, string) {
+		text := withoutFields(listTemplate, without...)
+		return avro.MustParse(text), text
+	})
+}
 
 // listRecord is the record of list.avsc.
 type listRecord struct {
@@ -39,15 +43,13 @@ type listRecord struct {
 	DeletedRows   int64                   `avro:"deleted_rows_count"`
 	Partitions    *[]iceberg.FieldSummary `avro:"partitions"`
 	KeyMetadata   *[]byte                 `avro:"key_metadata"`
+	FirstRowID    *int64                  `avro:"first_row_id"`
 }
 
-func (t *Tree) encodeList() ([]byte, error) {
-	schema, err := listSchema()
-	if err != nil {
-		return nil, err
-	}
+func (t *Tree) encodeList(version int) ([]byte, error) {
+	schema, text := listSchemas[version]()
 	var out bytes.Buffer
-	writer, err := ocf.NewWriter(&out, schema, ocf.WithSchema(listSchemaText), ocf.WithMetadata(t.listHeader()), ocf.WithCodec(deflate))
+	writer, err := ocf.NewWriter(&out, schema, ocf.WithSchema(text), ocf.WithMetadata(t.listHeader(version)), ocf.WithCodec(deflate))
 	if err != nil {
 		return nil, err
 	}
@@ -60,17 +62,21 @@ func (t *Tree) encodeList() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (t *Tree) listHeader() map[string][]byte {
+func (t *Tree) listHeader(version int) map[string][]byte {
 	parent := "null"
 	if id := t.Snapshot.ParentSnapshotID; id != nil {
 		parent = strconv.FormatInt(*id, 10)
 	}
-	return map[string][]byte{
-		"format-version":     []byte(strconv.Itoa(formatVersion)),
+	header := map[string][]byte{
+		"format-version":     []byte(strconv.Itoa(version)),
 		"snapshot-id":        []byte(strconv.FormatInt(t.Snapshot.SnapshotID, 10)),
 		"sequence-number":    []byte(strconv.FormatInt(t.Snapshot.SequenceNumber, 10)),
 		"parent-snapshot-id": []byte(parent),
 	}
+	if first := t.Snapshot.FirstRowID; first != nil {
+		header["first-row-id"] = []byte(strconv.FormatInt(*first, 10))
+	}
+	return header
 }
 
 func (t *Tree) listRecordOf(m iceberg.ManifestFile) *listRecord {
@@ -83,6 +89,6 @@ func (t *Tree) listRecordOf(m iceberg.ManifestFile) *listRecord {
 		Sequence: m.SequenceNum(), MinSequence: m.MinSequenceNum(), SnapshotID: m.SnapshotID(),
 		AddedFiles: m.AddedDataFiles(), ExistingFiles: m.ExistingDataFiles(), DeletedFiles: m.DeletedDataFiles(),
 		AddedRows: m.AddedRows(), ExistingRows: m.ExistingRows(), DeletedRows: m.DeletedRows(),
-		Partitions: optional(partitions), KeyMetadata: optional(m.KeyMetadata()),
+		Partitions: optional(partitions), KeyMetadata: optional(m.KeyMetadata()), FirstRowID: m.FirstRowID(),
 	}
 }

@@ -23,12 +23,20 @@ func (b *builder) mergeSmall(ctx context.Context, manifests []iceberg.ManifestFi
 	if !b.child.Properties.GetBool(table.ManifestMergeEnabledKey, true) {
 		return manifests, nil
 	}
+	manifests, err := b.mergeSmallOf(ctx, manifests, iceberg.ManifestContentData)
+	if err != nil || b.child.Version < 3 {
+		return manifests, err
+	}
+	return b.mergeSmallOf(ctx, manifests, iceberg.ManifestContentDeletes)
+}
+
+func (b *builder) mergeSmallOf(ctx context.Context, manifests []iceberg.ManifestFile, content iceberg.ManifestContent) ([]iceberg.ManifestFile, error) {
 	specID := int32(b.parent.state.Metadata.DefaultPartitionSpec())
 	for _, least := range []int32{1, mergeFanIn} {
 		small := map[string]bool{}
 		for _, m := range manifests {
 			files := m.AddedDataFiles() + m.ExistingDataFiles()
-			if isData(m) && m.PartitionSpecID() == specID && files >= least && files < least*mergeFanIn && len(small) < mostMerged {
+			if m.ManifestContent() == content && m.PartitionSpecID() == specID && files >= least && files < least*mergeFanIn && len(small) < mostMerged {
 				small[m.FilePath()] = true
 			}
 		}

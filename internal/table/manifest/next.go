@@ -14,20 +14,31 @@ import (
 	"github.com/onceberg/onceberg/internal/store"
 )
 
-const (
-	formatVersion = 2
-	// filesPerManifest bounds what a later change to one day has to rewrite.
-	filesPerManifest = 1024
-)
+// filesPerManifest bounds what a later change to one day has to rewrite.
+const filesPerManifest = 1024
 
-// Edit is the data files that a snapshot adds and removes. Those to remove must come from the parent's Files.
-type Edit struct{ Add, Remove []iceberg.DataFile }
+// Edit is the files that a snapshot adds and removes.
+type Edit struct {
+	// Add and Remove are data files. Those to remove must come from the parent's Files.
+	Add, Remove []iceberg.DataFile
+	// Vectors are deletion vectors. Each takes the place of the position deletes that its data file had.
+	Vectors []iceberg.DataFile
+	// Revives says that a vector lacks positions which the one before it had.
+	Revives bool
+	// Idle is delete files to remove.
+	Idle []iceberg.DataFile
+}
 
 // Child describes a snapshot to make.
 type Child struct {
 	ID, Sequence int64
-	Schema       *iceberg.Schema
-	Edit         Edit
+	// Version is the table's format version. In v3, FirstRowID is the next that is free.
+	Version    int
+	FirstRowID int64
+	// Numbered, if set, is the tree whose row IDs the files of a parent from before format v3 keep.
+	Numbered *Tree
+	Schema   *iceberg.Schema
+	Edit     Edit
 	// Compacts says that the edit changes no row.
 	Compacts bool
 	// Purges drops the entries of files that were removed earlier, whose bounds and paths may hold their rows' values.
@@ -51,14 +62,8 @@ func (t *Tree) Next(ctx context.Context, child Child) (*Tree, []Blob, error) {
 		return nil, nil, err
 	}
 	b := &builder{parent: t, child: child, folder: metadataFolder(t.state.Metadata.Location(), child.Properties), name: uuid.NewString()}
-	if err := b.add(child.Edit.Add); err != nil {
-		return nil, nil, err
-	}
-	untouched, err := b.remove(ctx, child.Edit.Remove)
+	untouched, err := b.build(ctx)
 	if err != nil {
-		return nil, nil, err
-	}
-	if untouched, err = b.mergeSmall(ctx, untouched); err != nil {
 		return nil, nil, err
 	}
 	next := *t
@@ -69,7 +74,10 @@ func (t *Tree) Next(ctx context.Context, child Child) (*Tree, []Blob, error) {
 		SequenceNumber: child.Sequence,
 		SchemaID:       new(child.Schema.ID),
 		ManifestList:   store.Join(b.folder, fmt.Sprintf("snap-%d-1-%s.avro", child.ID, b.name)),
-		Summary:        summarize(t.Snapshot, child, next.Manifests),
+		Summary:        summarize(t.Snapshot, child, b.retired, next.Manifests),
+	}
+	if child.Version >= 3 {
+		next.number(child.FirstRowID)
 	}
 	if t.pruned {
 		// What the lost manifests listed goes too, and its size is not known.
@@ -80,7 +88,8 @@ func (t *Tree) Next(ctx context.Context, child Child) (*Tree, []Blob, error) {
 		next.Snapshot.ParentSnapshotID = new(t.Snapshot.SnapshotID)
 	}
 	t.cache.lists.put(next.Snapshot.ManifestList, next.Manifests)
-	return &next, append(b.blobs, Blob{next.Snapshot.ManifestList, next.encodeList}), nil
+	list := Blob{next.Snapshot.ManifestList, func() ([]byte, error) { return next.encodeList(child.Version) }}
+	return &next, append(b.blobs, list), nil
 }
 
 func metadataFolder(location string, properties iceberg.Properties) string {
@@ -97,11 +106,34 @@ type builder struct {
 	folder, name string
 	written      []iceberg.ManifestFile
 	blobs        []Blob
+	// retired is the delete files that the snapshot removes.
+	retired []iceberg.DataFile
+}
+
+// build writes the manifests that the child changes, and returns the parent's others.
+func (b *builder) build(ctx context.Context) (untouched []iceberg.ManifestFile, err error) {
+	for _, files := range [][]iceberg.DataFile{b.child.Edit.Add, b.child.Edit.Vectors} {
+		if err := b.add(files); err != nil {
+			return nil, err
+		}
+	}
+	if untouched, err = b.remove(ctx); err != nil {
+		return nil, err
+	}
+	if b.child.Numbered != nil {
+		if untouched, err = b.keepRowIDs(ctx, untouched, b.child.Numbered); err != nil {
+			return nil, err
+		}
+	}
+	return b.mergeSmall(ctx, untouched)
 }
 
 func (b *builder) add(files []iceberg.DataFile) error {
 	bySpec := map[int32][]iceberg.ManifestEntry{}
 	for _, file := range files {
+		if file.FirstRowID() != nil { // It had those IDs on a branch.
+			file = numberedFile{file, nil}
+		}
 		entry := iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &b.child.ID, &b.child.Sequence, &b.child.Sequence, file)
 		bySpec[file.SpecID()] = append(bySpec[file.SpecID()], entry)
 	}
@@ -111,56 +143,6 @@ func (b *builder) add(files []iceberg.DataFile) error {
 		}
 	}
 	return nil
-}
-
-// remove rewrites the manifests that list one of files, and returns the others that still matter.
-// Whoever chose the files has read their manifests, so no other needs reading.
-func (b *builder) remove(ctx context.Context, files []iceberg.DataFile) (untouched []iceberg.ManifestFile, err error) {
-	found := make(map[string]bool, len(files))
-	for _, file := range files {
-		found[file.FilePath()] = false
-	}
-	isRemoved := func(e iceberg.ManifestEntry) bool {
-		_, ok := found[e.DataFile().FilePath()]
-		return ok && !isDeleted(e)
-	}
-	for _, manifest := range b.parent.Manifests {
-		if !hasLiveFiles(manifest) {
-			continue
-		}
-		var entries []iceberg.ManifestEntry
-		purged := b.child.Purges && CanPurge(manifest)
-		if purged || len(files) > 0 && isData(manifest) && b.parent.cache.has(manifest) {
-			if entries, err = b.parent.entries(ctx, manifest); err != nil {
-				return nil, err
-			}
-		}
-		if !purged && !slices.ContainsFunc(entries, isRemoved) {
-			untouched = append(untouched, manifest)
-			continue
-		}
-		entries = carryOver(entries)
-		for i, entry := range entries {
-			if isRemoved(entry) {
-				found[entry.DataFile().FilePath()] = true
-				entries[i] = restate(entry, iceberg.EntryStatusDELETED, b.child.ID)
-			}
-		}
-		if err := b.write(manifest.PartitionSpecID(), entries); err != nil {
-			return nil, err
-		}
-	}
-	for path, ok := range found {
-		if !ok {
-			return nil, fmt.Errorf("cannot remove %s: the snapshot does not list it", path)
-		}
-	}
-	return untouched, nil
-}
-
-// CanPurge reports whether a manifest lists removed files, and is one that a child which Purges rewrites or leaves out.
-func CanPurge(m iceberg.ManifestFile) bool {
-	return m.DeletedDataFiles() > 0 && (isData(m) || !hasLiveFiles(m))
 }
 
 // carryOver returns the live entries as a later snapshot lists them.

@@ -6,48 +6,62 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/onceberg/onceberg/internal/table/scan"
 )
 
-const keyRemovedFiles = "deleted-data-files"
+// counts holds those of a summary, by the keys that the Iceberg spec names.
+type counts map[string]int64
 
-// summarize returns the child's own summary together with the counts that the Iceberg spec names.
-func summarize(parent *table.Snapshot, child Child, manifests []iceberg.ManifestFile) *table.Summary {
-	properties := iceberg.Properties{}
-	maps.Copy(properties, child.Summary)
-	set := func(key string, n int64) { properties[key] = strconv.FormatInt(n, 10) }
-	count := func(files []iceberg.DataFile, filesKey, rowsKey, bytesKey string) (bytes int64) {
-		var rows int64
-		for _, file := range files {
-			rows += file.Count()
-			bytes += file.FileSizeBytes()
+// addDeletes counts delete files that are "added" or "removed".
+func (c counts) addDeletes(how string, files []iceberg.DataFile) {
+	for _, file := range files {
+		filesKey, rowsKey := "-position-delete-files", "-position-deletes"
+		if scan.IsVector(file) {
+			filesKey = "-dvs"
+		} else if file.ContentType() == iceberg.EntryContentEqDeletes {
+			filesKey, rowsKey = "-equality-delete-files", "-equality-deletes"
 		}
-		if len(files) > 0 {
-			set(filesKey, int64(len(files)))
-			set(rowsKey, rows)
-			set(bytesKey, bytes)
-		}
-		return bytes
+		c[how+"-delete-files"]++
+		c[how+filesKey]++
+		c[how+rowsKey] += file.Count()
+		c[how+"-files-size"] += scan.Size(file)
 	}
-	growth := count(child.Edit.Add, "added-data-files", "added-records", "added-files-size") -
-		count(child.Edit.Remove, keyRemovedFiles, "deleted-records", "removed-files-size")
+}
 
-	var dataFiles, deleteFiles, rows int64
+func (c counts) addData(files []iceberg.DataFile, filesKey, rowsKey, bytesKey string) {
+	for _, file := range files {
+		c[filesKey]++
+		c[rowsKey] += file.Count()
+		c[bytesKey] += file.FileSizeBytes()
+	}
+}
+
+// summarize returns the child's own summary together with its counts. retired is the delete files that it removes.
+func summarize(parent *table.Snapshot, child Child, retired []iceberg.DataFile, manifests []iceberg.ManifestFile) *table.Summary {
+	c := counts{"total-data-files": 0, "total-delete-files": 0, "total-records": 0}
+	c.addData(child.Edit.Add, "added-data-files", "added-records", "added-files-size")
+	c.addData(child.Edit.Remove, "deleted-data-files", "deleted-records", "removed-files-size")
+	c.addDeletes("added", child.Edit.Vectors)
+	c.addDeletes("removed", retired)
 	for _, m := range manifests {
 		files := int64(m.AddedDataFiles() + m.ExistingDataFiles())
 		if isData(m) {
-			dataFiles += files
-			rows += m.AddedRows() + m.ExistingRows()
+			c["total-data-files"] += files
+			c["total-records"] += m.AddedRows() + m.ExistingRows()
 		} else {
-			deleteFiles += files
+			c["total-delete-files"] += files
 		}
 	}
-	set("total-data-files", dataFiles)
-	set("total-delete-files", deleteFiles)
-	set("total-records", rows)
-	for key, change := range map[string]int64{"total-files-size": growth, "total-position-deletes": 0, "total-equality-deletes": 0} {
-		if before, known := total(parent, key); known {
-			set(key, before+change)
+	for _, what := range []string{"-files-size", "-position-deletes", "-equality-deletes"} {
+		if before, known := total(parent, "total"+what); known {
+			c["total"+what] = max(before+c["added"+what]-c["removed"+what], 0)
 		}
+	}
+	properties := iceberg.Properties{}
+	maps.Copy(properties, child.Summary)
+	for key, n := range c {
+		properties[key] = strconv.FormatInt(n, 10)
 	}
 	return &table.Summary{Operation: operation(child), Properties: properties}
 }
@@ -61,12 +75,12 @@ func total(s *table.Snapshot, key string) (n int64, known bool) {
 }
 
 func operation(child Child) table.Operation {
-	switch {
+	switch edit := child.Edit; {
 	case child.Compacts:
 		return table.OpReplace
-	case len(child.Edit.Remove) == 0:
+	case len(edit.Remove)+len(edit.Vectors) == 0:
 		return table.OpAppend
-	case len(child.Edit.Add) == 0:
+	case len(edit.Add) == 0 && !edit.Revives:
 		return table.OpDelete
 	default:
 		return table.OpOverwrite

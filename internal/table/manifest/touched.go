@@ -44,12 +44,12 @@ func (t *Tree) FilesBeyond(ctx context.Context, other *Tree) ([]scan.File, error
 	shared := map[string]bool{}
 	for _, entry := range theirs {
 		if !isDeleted(entry) {
-			shared[entry.DataFile().FilePath()] = true
+			shared[scan.Identity(entry.DataFile())] = true
 		}
 	}
 	var files []scan.File
 	for _, entry := range entries {
-		if !isDeleted(entry) && !shared[entry.DataFile().FilePath()] {
+		if !isDeleted(entry) && !shared[scan.Identity(entry.DataFile())] {
 			files = append(files, scan.File{Data: entry.DataFile()})
 		}
 	}

@@ -101,7 +101,7 @@ func (t *Tree) attachDeletes(ctx context.Context, data []iceberg.ManifestEntry) 
 	if len(data) == 0 {
 		return nil, nil
 	}
-	deletes, err := t.Entries(ctx, func(m iceberg.ManifestFile) bool { return !isData(m) && hasLiveFiles(m) })
+	deletes, err := t.Entries(ctx, listsDeletes)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +109,8 @@ func (t *Tree) attachDeletes(ctx context.Context, data []iceberg.ManifestEntry) 
 }
 
 func isData(m iceberg.ManifestFile) bool { return m.ManifestContent() == iceberg.ManifestContentData }
+
+func listsDeletes(m iceberg.ManifestFile) bool { return !isData(m) && hasLiveFiles(m) }
 
 func hasLiveFiles(m iceberg.ManifestFile) bool { return m.HasAddedFiles() || m.HasExistingFiles() }
 

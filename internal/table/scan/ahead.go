@@ -83,7 +83,7 @@ func (q *queue) loadDeletes(file File) {
 			if d.File.ContentType() != iceberg.EntryContentPosDeletes || d.File.FileSizeBytes() > smallDeletes {
 				continue
 			}
-			if _, err := q.reader.positionsIn(q.ctx, d.File); err != nil {
+			if _, err := q.reader.positionsIn(q.ctx, d.File, file.Data); err != nil {
 				return
 			}
 		}

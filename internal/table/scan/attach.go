@@ -12,19 +12,6 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/column"
 )
 
-// File is a data file with the delete files that apply to it.
-type File struct {
-	Data     iceberg.DataFile
-	Sequence int64
-	Deletes  []Delete
-}
-
-// Delete is a file of position deletes or of equality deletes.
-type Delete struct {
-	File     iceberg.DataFile
-	Sequence int64
-}
-
 // Attach returns a File for each entry of data, in order, with those of deletes that apply to it by the spec's rules
 // for sequence numbers and partitions. All the entries must be live.
 func Attach(data, deletes []iceberg.ManifestEntry, md table.Metadata) []File {
@@ -38,10 +25,21 @@ func Attach(data, deletes []iceberg.ManifestEntry, md table.Metadata) []File {
 					f.Deletes = append(f.Deletes, d.Delete)
 				}
 			}
+			f.Deletes = withoutFolded(f.Deletes)
 		}
 		files[i] = f
 	}
 	return files
+}
+
+// withoutFolded leaves out the files of position deletes if there is a vector, which holds what they do.
+func withoutFolded(deletes []Delete) []Delete {
+	if _, has := (File{Deletes: deletes}).Vector(); !has {
+		return deletes
+	}
+	return slices.DeleteFunc(deletes, func(d Delete) bool {
+		return d.File.ContentType() == iceberg.EntryContentPosDeletes && !IsVector(d.File)
+	})
 }
 
 type deleteIndex struct {
@@ -67,7 +65,7 @@ func indexDeletes(deletes []iceberg.ManifestEntry, md table.Metadata) deleteInde
 		} else {
 			d.firstPath = file.LowerBoundValues()[pathFieldID]
 			d.lastPath = file.UpperBoundValues()[pathFieldID]
-			if path, ok := d.onlyPath(); ok {
+			if path, ok := OnlyFileOf(file); ok {
 				index.byPath[path] = append(index.byPath[path], d)
 				continue
 			}
@@ -78,12 +76,13 @@ func indexDeletes(deletes []iceberg.ManifestEntry, md table.Metadata) deleteInde
 	return index
 }
 
-// onlyPath returns the one data file that position deletes name, if the metadata shows that there is just one.
-func (d indexedDelete) onlyPath() (string, bool) {
-	if path := d.File.ReferencedDataFile(); path != nil && *path != "" {
+// OnlyFileOf returns the one data file that position deletes name, if the metadata shows that there is just one.
+func OnlyFileOf(deletes iceberg.DataFile) (path string, alone bool) {
+	if path := deletes.ReferencedDataFile(); path != nil && *path != "" {
 		return *path, true
 	}
-	return string(d.firstPath), len(d.firstPath) > 0 && bytes.Equal(d.firstPath, d.lastPath)
+	first, last := deletes.LowerBoundValues()[pathFieldID], deletes.UpperBoundValues()[pathFieldID]
+	return string(first), len(first) > 0 && bytes.Equal(first, last)
 }
 
 // appliesTo lets a position delete remove rows of its own commit, and an equality delete only older ones.

@@ -14,11 +14,12 @@ const keySize = 16
 type deleteContent struct {
 	positions map[string]*roaring64.Bitmap // By the path of the data file.
 	keys      []digest.Sum
+	bytes     []byte // Of a file of deletion vectors.
 }
 
 func (c deleteContent) size() int64 {
 	const overhead = 200 // Of an entry, or of a bitmap.
-	size := overhead + keySize*int64(cap(c.keys))
+	size := overhead + keySize*int64(cap(c.keys)) + int64(len(c.bytes))
 	for path, positions := range c.positions {
 		size += overhead + int64(len(path)) + int64(positions.GetSizeInBytes())
 	}

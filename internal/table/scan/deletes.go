@@ -17,8 +17,8 @@ const (
 	positionFieldID = 2147483545
 )
 
-// deletedRows returns the positions of the rows that f's delete files remove.
-func (r *Reader) deletedRows(ctx context.Context, f File) (*roaring64.Bitmap, error) {
+// Deleted returns the positions of the rows that f's deletes remove.
+func (r *Reader) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
 	var byEquality []iceberg.DataFile
 	for _, d := range f.Deletes {
@@ -26,11 +26,11 @@ func (r *Reader) deletedRows(ctx context.Context, f File) (*roaring64.Bitmap, er
 			byEquality = append(byEquality, d.File)
 			continue
 		}
-		content, err := r.positionsIn(ctx, d.File)
+		positions, err := r.positionsIn(ctx, d.File, f.Data)
 		if err != nil {
 			return nil, err
 		}
-		if positions := content.positions[f.Data.FilePath()]; positions != nil {
+		if positions != nil {
 			deleted.Or(positions)
 		}
 	}
@@ -42,8 +42,13 @@ func (r *Reader) deletedRows(ctx context.Context, f File) (*roaring64.Bitmap, er
 	return deleted, nil
 }
 
-func (r *Reader) positionsIn(ctx context.Context, file iceberg.DataFile) (deleteContent, error) {
-	return r.cache.get(file.FilePath(), func() (deleteContent, error) { return r.readPositions(ctx, file) })
+// positionsIn returns those that a vector or a file of position deletes has for a data file, or nil. They may be shared.
+func (r *Reader) positionsIn(ctx context.Context, deletes, data iceberg.DataFile) (*roaring64.Bitmap, error) {
+	if IsVector(deletes) {
+		return r.ReadVector(ctx, deletes)
+	}
+	content, err := r.cache.get(deletes.FilePath(), func() (deleteContent, error) { return r.readPositions(ctx, deletes) })
+	return content.positions[data.FilePath()], err
 }
 
 func (r *Reader) readPositions(ctx context.Context, file iceberg.DataFile) (deleteContent, error) {

@@ -76,7 +76,7 @@ func (r *Reader) Read(ctx context.Context, f File, schema *iceberg.Schema) iter.
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		opened, done := r.take(ctx, f.Data, schema)
 		defer done()
-		deleted, err := r.deletedRows(ctx, f)
+		deleted, err := r.Deleted(ctx, f)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -217,10 +217,4 @@ func (r *Reader) wayOut(file iceberg.DataFile) string {
 		days = damage.FileDays(layout, file, r.md.PartitionSpecByID(int(file.SpecID())))
 	}
 	return days.WayOut() + " If `onceberg verify TABLE` passes, only an earlier or a staged snapshot needs the file."
-}
-
-// IsParquet reports whether a file is in the one format that we read. Writers spell its name in either case.
-func IsParquet(file iceberg.DataFile) bool {
-	format, _ := iceberg.FileFormatFromString(string(file.FileFormat()))
-	return format == iceberg.ParquetFile
 }

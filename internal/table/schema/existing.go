@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,18 +40,18 @@ func Of(md table.Metadata, o Options) (*Layout, error) {
 
 // CheckFormat fails with snapshot.ErrRefused unless the table is in a format version that we write.
 func CheckFormat(md table.Metadata) error {
-	if md.Version() == 2 {
+	if md.Version() > 1 {
 		return nil
 	}
-	return snapshot.Errorf(snapshot.ErrRefused, "the table is in Iceberg format v%d, and onceberg writes only v2", md.Version()).
-		WithHint("Write to a v2 table. Another engine can upgrade a v1 table: set its property format-version to 2.")
+	return snapshot.Errorf(snapshot.ErrRefused, "the table is in Iceberg format v1, and onceberg writes v2 and v3").
+		WithHint("Upgrade it with `onceberg alter TABLE --format-version 2`, once all its readers can read v2.")
 }
 
 // ForReading returns the layout of any table whose column types are those of format v2.
 func ForReading(md table.Metadata) (*Layout, error) { return load(md, Options{}) }
 
 func load(md table.Metadata, o Options) (*Layout, error) {
-	l := &Layout{Schema: md.CurrentSchema(), Spec: md.PartitionSpec(), Order: md.SortOrder()}
+	l := &Layout{Schema: md.CurrentSchema(), Spec: md.PartitionSpec(), Order: md.SortOrder(), Version: md.Version()}
 	all := indexColumns(l.Schema.Fields())
 	schemas := md.Schemas()
 	properties := md.Properties()
@@ -215,6 +216,10 @@ func (l *Layout) agree(md table.Metadata, o Options) error {
 	}
 	if err := checkSettable(o.Properties); err != nil {
 		return err
+	}
+	if asked := o.FormatVersion(); asked > l.Version {
+		return disagreement(fmt.Sprintf("--table-property format-version=%d", asked), fmt.Sprintf("it is in format v%d", l.Version)).
+			WithHint("That flag shapes only a new table. Leave it out, or upgrade the table with `onceberg alter TABLE --format-version %d`.", asked)
 	}
 	for _, key := range sortedKeys(o.Properties) {
 		// The values stay out of the message, since a property may hold a secret.

@@ -45,6 +45,8 @@ type Layout struct {
 	Schema *iceberg.Schema
 	Spec   iceberg.PartitionSpec
 	Order  table.SortOrder
+	// Version is the table's format version.
+	Version int
 	// Zone is where a day begins, and what the clock of a timestamp without zone shows.
 	Zone *time.Location
 	// DateField is the field that says when a row is: a date, a timestamp or text. It is 0 if there is none.

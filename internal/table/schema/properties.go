@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,17 +65,25 @@ func newProperties(given map[string]string) (map[string]string, error) {
 		return nil, err
 	}
 	properties := map[string]string{codecProperty: "zstd"}
-	for key, value := range given {
-		if key != table.PropertyFormatVersion {
-			properties[key] = value
-		}
-	}
+	maps.Copy(properties, given)
 	return properties, nil
+}
+
+// FormatVersion returns that of a new table.
+func (o Options) FormatVersion() int {
+	if o.Properties[table.PropertyFormatVersion] == "3" {
+		return 3
+	}
+	return 2
 }
 
 func checkSettable(given map[string]string) error {
 	for _, key := range sortedKeys(given) {
-		if reason := Reserved(key); reason != "" && (key != table.PropertyFormatVersion || given[key] != "2") {
+		if key == table.PropertyFormatVersion {
+			if given[key] != "2" && given[key] != "3" {
+				return snapshot.Errorf(snapshot.ErrInvalid, "--table-property format-version is %s, and onceberg writes formats 2 and 3", cell.Quote(given[key]))
+			}
+		} else if reason := Reserved(key); reason != "" {
 			return snapshot.Errorf(snapshot.ErrInvalid, "--table-property %s cannot be set: %s", cell.Quote(key), reason)
 		}
 	}
@@ -85,7 +94,7 @@ func checkSettable(given map[string]string) error {
 func Reserved(key string) string {
 	switch {
 	case key == table.PropertyFormatVersion:
-		return "onceberg writes format version 2 only"
+		return "`onceberg alter --format-version` upgrades a table"
 	case strings.TrimSpace(key) == "":
 		return "a property needs a name"
 	case strings.HasPrefix(strings.ToLower(strings.TrimSpace(key)), propertyPrefix):

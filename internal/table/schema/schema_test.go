@@ -131,14 +131,14 @@ func TestFlagsMustAgreeWithAnExistingTable(t *testing.T) {
 	}
 }
 
-func TestOnlyFormatV2IsWritten(t *testing.T) {
-	for _, version := range []string{"1", "3"} {
+func TestFormatV1IsNotWritten(t *testing.T) {
+	for version, want := range map[string]error{"1": snapshot.ErrRefused, "2": nil, "3": nil} {
 		columns := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "sold", Type: iceberg.PrimitiveTypes.Date})
 		metadata, err := create(catalogs.Definition{Schema: columns, Spec: *iceberg.UnpartitionedSpec, Properties: map[string]string{"format-version": version}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := schema.Of(metadata, schema.Options{}); !errors.Is(err, snapshot.ErrRefused) || !strings.Contains(err.Error(), "v"+version) {
+		if _, err := schema.Of(metadata, schema.Options{}); !errors.Is(err, want) {
 			t.Errorf("v%s: %v", version, err)
 		}
 	}

@@ -96,28 +96,25 @@ func TestDeletedRowsStayDeleted(t *testing.T) {
 	}
 }
 
-func TestOtherFormatVersionsAreRefusedByName(t *testing.T) {
+func TestFormatV1IsRefusedByName(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{"1", "3"} {
-		t.Run("v"+version, func(t *testing.T) {
-			s := newSite(t, "sqlite")
-			theirs := s.withIcebergGo()
-			theirs.create(iceberg.PrimitiveTypes.Date, iceberg.Properties{"format-version": version})
-			theirs.append(rows1)
-			theirs.append(rows2)
-			before := s.state().MetadataLocation
-			for _, command := range [][]string{
-				{"write", "--date", day2, s.file(other2...)},
-				{"backfill", "--start", day2, "--through", day2, s.file(other2...)},
-				{"rollback", "--to-snapshot", strconv.FormatInt(*theirs.load().CurrentSnapshot().ParentSnapshotID, 10)},
-				{"maintain compact"},
-				{"maintain expire", "--older-than", "0s"},
-			} {
-				s.exits(exitRefused, command[0], command[1:]...).says("format v" + version)
-			}
-			if after := s.state().MetadataLocation; after != before {
-				t.Errorf("the table moved on to %s", after)
-			}
-		})
+	s := newSite(t, "sqlite")
+	theirs := s.withIcebergGo()
+	theirs.create(iceberg.PrimitiveTypes.Date, iceberg.Properties{"format-version": "1"})
+	theirs.append(rows1)
+	theirs.append(rows2)
+	before := s.state().MetadataLocation
+	for _, command := range [][]string{
+		{"write", "--date", day2, s.file(other2...)},
+		{"backfill", "--start", day2, "--through", day2, s.file(other2...)},
+		{"rollback", "--to-snapshot", strconv.FormatInt(*theirs.load().CurrentSnapshot().ParentSnapshotID, 10)},
+		{"alter", "--add", "more=string"},
+		{"maintain compact"},
+		{"maintain expire", "--older-than", "0s"},
+	} {
+		s.exits(exitRefused, command[0], command[1:]...).says("format v1", "--format-version 2")
+	}
+	if after := s.state().MetadataLocation; after != before {
+		t.Errorf("the table moved on to %s", after)
 	}
 }
