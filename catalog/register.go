@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/onceberg/onceberg/internal/catalogs/dircatalog"
 	"github.com/onceberg/onceberg/internal/catalogs/metafile"
 	"github.com/onceberg/onceberg/internal/store/transport"
+	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -107,7 +109,7 @@ func (m move) check(state, registered *catalogs.State) error {
 		return snapshot.Errorf(snapshot.ErrRefused, "%s has moved to %s", m.source.Name(), home).
 			WithHint("Name the table as %s. If it is not there, register it under that name.", home)
 	}
-	return m.source.CheckOriginal(state)
+	return cmp.Or(schema.CheckFeatures(state.Metadata), m.source.CheckOriginal(state))
 }
 
 // register gives the target a metadata file of its own: without the fence, and named as shared catalogs name them.

@@ -19,6 +19,9 @@ import (
 type AlterOptions struct {
 	// Add appends columns, which are null in the rows so far and so cannot be Required.
 	Add []Column
+	// Defaults gives some of those columns, by name, a value instead: in the rows so far, and in those of any input
+	// that lacks the column. It is spelled as a scope's value is. The table must be in format v3.
+	Defaults map[string]string
 	// Rename gives new names, by old name.
 	Rename map[string]string
 	Drop   []string
@@ -92,12 +95,21 @@ func (o *AlterOptions) spec() alter.Spec {
 	spec := alter.Spec{Set: o.Set, Unset: o.Unset, FormatVersion: o.FormatVersion, Memory: budget.Of(o.Memory)}
 	spec.Alteration = schema.Alteration{Rename: o.Rename, Drop: o.Drop, Types: o.Types, Rewrite: o.Rewrite, SortBy: o.SortBy, NoSort: o.NoSort}
 	for _, column := range o.Add {
-		spec.Add = append(spec.Add, schema.Addition{Name: column.Name, Type: column.Type})
+		addition := schema.Addition{Name: column.Name, Type: column.Type}
+		if value, given := o.Defaults[column.Name]; given {
+			addition.Default = &value
+		}
+		spec.Add = append(spec.Add, addition)
 	}
 	return spec
 }
 
 func (o *AlterOptions) validate() error {
+	for _, name := range slices.Sorted(maps.Keys(o.Defaults)) {
+		if !slices.ContainsFunc(o.Add, func(c Column) bool { return c.Name == name }) {
+			return invalid("Only a new column can get a default. Spell its name as --add does.", "--default names %s, and --add does not", cell.Name(name))
+		}
+	}
 	required := slices.IndexFunc(o.Add, func(c Column) bool { return c.Required })
 	switch {
 	case o.Rewrite && len(o.Types) == 0:

@@ -9,6 +9,7 @@ import (
 	"github.com/onceberg/onceberg/catalog"
 	"github.com/onceberg/onceberg/internal/batch/suggest"
 	"github.com/onceberg/onceberg/internal/op/inspect"
+	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -76,12 +77,18 @@ func Calendar(ctx context.Context, table *catalog.Table, options CalendarOptions
 	if err := validRange(options.Interval); err != nil {
 		return CalendarResult{}, err
 	}
-	current, err := open(table, false).Load(ctx)
+	t := open(table, false)
+	current, err := t.Load(ctx)
 	if err != nil {
 		return CalendarResult{}, err
 	}
 	if current.Layout.DateField == 0 {
 		return CalendarResult{}, invalid("`onceberg runs` lists what was loaded.", "the table has no date column, so its rows belong to no day")
+	}
+	if err := schema.CheckFiles(current.Metadata); err != nil && options.Check {
+		return CalendarResult{}, err
+	} else if err != nil {
+		t.Logger.WarnContext(ctx, err.Error()+". So these days show its own runs, and no other engine's rows")
 	}
 	days, err := inspect.Calendar(ctx, current, options.Interval, options.Scope)
 	if err != nil {

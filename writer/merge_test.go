@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/batch/take"
 	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/scan"
@@ -76,6 +77,10 @@ func TestMergeAndItsRevertEqualAPlainMap(t *testing.T) {
 		options := writer.Options{Mode: snapshot.Merge, Key: []string{"key0", "key1"}[:keyColumns], DateColumn: "date"}
 		options.TableProperties = map[string]string{
 			"write.metadata.metrics.default": rapid.SampledFrom([]string{"truncate(16)", "truncate(1)", "full", "none"}).Draw(rt, "metrics"),
+		}
+		inNanos := func(field arrow.Field) bool { return column.InNanos(field.Type) }
+		if slices.ContainsFunc(append(rows.keys.Schema().Fields(), column.ArrowSchema(rows.payload).Field(0)), inNanos) {
+			options.TableProperties["format-version"] = "3"
 		}
 		if kind := rows.keys.Column(0).DataType().ID(); kind != arrow.BOOL && !arrow.IsFloating(kind) && rapid.Bool().Draw(rt, "buckets") {
 			options.PartitionBy = []string{"bucket(2,key0)"}

@@ -34,6 +34,7 @@ dropped or retyped.`,
 	var o writer.AlterOptions
 	group(cmd, "What to change", func(f *pflag.FlagSet) {
 		f.Var(additions{&o.Add}, "add", "add a column, as `COL=TYPE`")
+		f.Var(pairs{&o.Defaults}, "default", "give an added column a value in the rows so far and wherever an input lacks it, as `COL=VALUE`; needs format v3")
 		f.Var(pairs{&o.Rename}, "rename", "rename a column, as `OLD=NEW`")
 		f.StringArrayVar(&o.Drop, "drop", nil, "drop the column `COL`")
 		f.Var(pairs{&o.Types}, "type", "widen a column, as `COL=TYPE`")

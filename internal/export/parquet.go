@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/table/datafile"
@@ -42,7 +41,7 @@ func (p parquetFile) Write(batch arrow.RecordBatch) error {
 // withType returns data as type t, which differs from its own only where that is Arrow's null.
 func withType(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
 	if data.DataType().ID() == arrow.NULL {
-		return array.MakeArrayOfNull(memory.DefaultAllocator, t, data.Len()).Data()
+		return column.Nulls(t, data.Len()).Data()
 	}
 	children := make([]arrow.ArrayData, len(data.Children()))
 	for i, child := range data.Children() {

@@ -47,8 +47,12 @@ func TestWhatIsPrintedReadsBackWithTheSameDigest(t *testing.T) {
 	}
 }
 
-// withoutExtensions undoes the one way in which what comes back may differ from table form: Arrow's UUID type.
+// withoutExtensions undoes the ways in which what comes back may differ from table form: Arrow's UUID type, and
+// Parquet's text for unknown.
 func withoutExtensions(t *rapid.T, data arrow.ArrayData, want arrow.DataType) arrow.ArrayData {
+	if want.ID() == arrow.NULL && array.MakeFromData(data).NullN() == data.Len() {
+		return array.NewNull(data.Len()).Data()
+	}
 	var children []arrow.ArrayData
 	if nested, ok := want.(arrow.NestedType); ok {
 		for i, field := range nested.Fields() {

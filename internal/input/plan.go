@@ -83,6 +83,9 @@ func (s *survey) fieldOf(col *inputColumn, text *infer.Plan) (arrow.Field, error
 	if declared := s.declared(col.name); declared.Type != nil && declared.Type.ID() != arrow.NULL && (err != nil || s.lossy(col.name)) {
 		field, err = tableForm(declared, true)
 	}
+	if err == nil && text != nil && field.Type.ID() == arrow.NULL {
+		field = text.Field // Text such as NA shows no type, and is yet a value in a column of text.
+	}
 	field.Nullable = true
 	return field, err
 }

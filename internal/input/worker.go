@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/onceberg/onceberg/internal/batch/recycle"
+	"github.com/onceberg/onceberg/internal/batch/column"
 	"github.com/onceberg/onceberg/internal/ingest/conform"
 	"github.com/onceberg/onceberg/internal/input/build"
 	"github.com/onceberg/onceberg/internal/input/infer"
@@ -176,7 +176,7 @@ func (w *worker) finish(arrays []arrow.Array) (*part, error) {
 			continue
 		case values == nil || values.NullN() == rows:
 			release(arrays[place : place+1])
-			arrays[place] = array.MakeArrayOfNull(recycle.Allocator, field.Type, rows)
+			arrays[place] = column.Nulls(field.Type, rows)
 			continue
 		}
 		converted, err := w.cast(values, w.fields[place], field)

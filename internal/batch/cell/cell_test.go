@@ -20,8 +20,8 @@ func TestOnlyPlainSpellingsAreReadAndEachValueHasOne(t *testing.T) {
 			return cell.FormatTime(micros, 0), err
 		},
 		"timestamp": func(text string) (string, error) {
-			micros, _, zoned, err := cell.ParseTimestamp(text)
-			return cell.FormatTimestamp(micros, 0, zoned), err
+			micros, nanos, zoned, err := cell.ParseTimestamp(text)
+			return cell.FormatTimestamp(micros, nanos, zoned), err
 		},
 	}
 	for _, c := range []struct {
@@ -36,6 +36,8 @@ func TestOnlyPlainSpellingsAreReadAndEachValueHasOne(t *testing.T) {
 		{kind: "time", text: "09:05|23:59:59.1200000", want: "09:05:00|23:59:59.12"},
 		{kind: "time", text: "00:00:00.0000019", want: "00:00:00.000001", err: cell.ErrDigits},
 		{kind: "time", text: "|9:05|09:05 PM|09:05Z|09:05:00,5|09:05.5|24:00", err: cell.ErrSyntax},
+		{kind: "timestamp", text: "1969-12-31 23:59:59.9999999", want: "1969-12-31T23:59:59.9999999"},
+		{kind: "timestamp", text: "2026-03-24 01:00:00.0000000019", want: "2026-03-24T01:00:00.000000001", err: cell.ErrDigits},
 		{kind: "timestamp", text: "2026-03-24|1969-12-31 23:59:59.5", want: "2026-03-24T00:00:00|1969-12-31T23:59:59.5"},
 		{kind: "timestamp", text: "2026-03-24t01:00 +0530|2026-03-24T01:00z", want: "2026-03-23T19:30:00Z|2026-03-24T01:00:00Z"},
 		{kind: "timestamp", text: "2026/03/24|2026-02-30|2026-03-24 01:00 UTC|2026-03-24 01:00+05:30:15", err: cell.ErrSyntax},

@@ -12,6 +12,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/iceberg-go"
+
+	"github.com/onceberg/onceberg/internal/batch/recycle"
 )
 
 // The field metadata that marks 16 fixed bytes as a UUID. It is that of Arrow's canonical extension.
@@ -85,6 +87,14 @@ func IsZoned(t arrow.DataType) bool {
 func IsNull(values arrow.Array, i int) bool {
 	_, unknown := values.(*array.Null)
 	return unknown || values.IsNull(i)
+}
+
+// Nulls returns so many nulls of a type in table form. Arrow's own function panics where unknown lies within a struct.
+func Nulls(t arrow.DataType, rows int) arrow.Array {
+	builder := array.NewBuilder(recycle.Allocator, t)
+	defer builder.Release()
+	builder.AppendNulls(rows)
+	return builder.NewArray()
 }
 
 // Holds reports whether t, or any type within it, is one for which is says yes.

@@ -246,6 +246,26 @@ func TestInt96LosesNeitherRangeNorDigits(t *testing.T) {
 	sameRows(t, [][]any{{int64(-1)}}, readValues(t, fine, Options{Truncate: []int{0}}))
 }
 
+func TestInt96GivesNanosecondsWhenAsked(t *testing.T) {
+	for moment, want := range map[time.Time]error{time.Unix(0, -1).UTC(): nil, time.Date(2263, 1, 1, 0, 0, 0, 0, time.UTC): snapshot.ErrRejected} {
+		data := int96File(t, moment)
+		f, err := Open(bytes.NewReader(data), int64(len(data)))
+		must(t, err)
+		f.KeepNanos(0)
+		var got [][]any
+		for batch, readErr := range f.Read(t.Context(), Options{}) {
+			if err = readErr; err == nil {
+				got = testrows.Values(batch)
+			}
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", moment, err, want)
+		} else if want == nil {
+			sameRows(t, [][]any{{moment.UnixNano()}}, got)
+		}
+	}
+}
+
 func TestLongDictionaryValuesGiveShortBatches(t *testing.T) {
 	const rows, budget = 300, 4 << 20
 	long := strings.Repeat("x", 100_000)

@@ -82,7 +82,7 @@ func TestDecimalsTakeTheFewestBytes(t *testing.T) {
 }
 
 func TestSchemasThatParquetCannotHoldAreErrors(t *testing.T) {
-	for _, fieldType := range []iceberg.Type{&iceberg.StructType{}, iceberg.PrimitiveTypes.TimestampNs} {
+	for _, fieldType := range []iceberg.Type{&iceberg.StructType{}, iceberg.VariantType{}, &iceberg.ListType{ElementID: 9, Element: iceberg.UnknownType{}}} {
 		if _, err := NewFormat(schemaOf(fieldType), Options{}); err == nil || !strings.Contains(err.Error(), `column "c"`) {
 			t.Errorf("%s: %v", fieldType, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/onceberg/onceberg/internal/table/region"
 	"github.com/onceberg/onceberg/internal/table/rowset"
 	"github.com/onceberg/onceberg/internal/table/scan"
+	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/internal/table/view"
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -50,8 +51,11 @@ func Calendar(ctx context.Context, current *view.View, interval snapshot.Interva
 	if c.scope, err = region.CanonicalScope(current.Layout, scope); err != nil {
 		return nil, err
 	}
-	if err := c.addFiles(ctx); err != nil {
-		return nil, err
+	c.withoutFiles = schema.CheckFiles(current.Metadata) != nil
+	if !c.withoutFiles {
+		if err := c.addFiles(ctx); err != nil {
+			return nil, err
+		}
 	}
 	c.retentions = current.Ledger.Retentions()
 	c.addRuns()
@@ -102,6 +106,8 @@ type calendar struct {
 	// owners holds the days of each run's live files, by its sequence number. Those that we rewrote are under 0.
 	owners     map[int64][]ledger.DayRange
 	retentions []ledger.Entry
+	// withoutFiles says that the table's manifests cannot be read, so that only the ledger tells of its days.
+	withoutFiles bool
 }
 
 type dayFacts struct {
@@ -207,7 +213,7 @@ func (c *calendar) addRuns() {
 			if slices.ContainsFunc(superseded[entry.Sequence], ledger.Entry.IsDelete) {
 				c.each(days, func(*dayFacts) {}) // The range still takes in its days.
 			}
-		case entry.Vague():
+		case entry.Vague() && !c.withoutFiles:
 			// The ledger knows only roughly where its rows are, so the files must bear it out.
 			own := ledger.NewDaySet(c.owners[entry.Sequence]...)
 			for day, facts := range c.days {
@@ -237,7 +243,7 @@ func (c *calendar) dropExpired() {
 
 func (c *calendar) describe(date snapshot.Date, facts *dayFacts) Day {
 	day := Day{Date: date, State: dayMissing, Staged: facts.staged}
-	if !facts.uncounted {
+	if !facts.uncounted && !c.withoutFiles {
 		day.Rows = &facts.rows
 	}
 	retention, expired := c.retentionOf(date)

@@ -29,6 +29,8 @@ func literalOf(t iceberg.Type, value any) iceberg.Literal {
 		return iceberg.TimeLiteral(value.(int64))
 	case iceberg.TimestampType, iceberg.TimestampTzType:
 		return iceberg.TimestampLiteral(value.(int64))
+	case iceberg.TimestampNsType, iceberg.TimestampTzNsType:
+		return iceberg.TimestampNsLiteral(value.(int64))
 	case iceberg.Float32Type:
 		return iceberg.Float32Literal(value.(testrows.Float).Value())
 	case iceberg.Float64Type:
@@ -144,4 +146,12 @@ func TestNumberingTellsApartKeysThatShareAGuess(t *testing.T) {
 			same(t, "number", int32(want), n.of(key))
 		}
 	}
+}
+
+// The values are those of the specification's appendix on hashing.
+func TestNanosecondsHashAsTheirMicroseconds(t *testing.T) {
+	bucket, _ := numberTransform(iceberg.BucketTransform{NumBuckets: math.MaxInt32}, iceberg.TimestampNsType{})
+	values := []int64{1510871468_000000000, 1510871468_000001001}
+	bucket(values)
+	same(t, "hashes", []int64{-2047944441 & math.MaxInt32, -1207196810 & math.MaxInt32}, values)
 }

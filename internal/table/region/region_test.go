@@ -33,10 +33,13 @@ func hour(n int) time.Time { return firstHour.Add(time.Duration(n) * time.Hour) 
 
 func drawLayout(t *rapid.T) (catalogs.Definition, schema.Options) {
 	types := iceberg.PrimitiveTypes
-	when := rapid.SampledFrom([]iceberg.Type{types.TimestampTz, types.Date, types.String}).Draw(t, "type")
+	when := rapid.SampledFrom([]iceberg.Type{types.TimestampTz, types.TimestampTzNs, types.Date, types.String}).Draw(t, "type")
 	transforms := []iceberg.Transform{iceberg.VoidTransform{}, iceberg.IdentityTransform{}, iceberg.BucketTransform{NumBuckets: 2}}
 	if when != types.String {
 		transforms = append(transforms, iceberg.DayTransform{}, iceberg.MonthTransform{}, iceberg.YearTransform{})
+	}
+	if schema.IsTimestamp(when) {
+		transforms = append(transforms, iceberg.HourTransform{})
 	}
 	byShop := []iceberg.Transform{iceberg.VoidTransform{}, iceberg.IdentityTransform{}, iceberg.BucketTransform{NumBuckets: 2}, iceberg.TruncateTransform{Width: 1}}
 	return catalogs.Definition{
@@ -44,7 +47,7 @@ func drawLayout(t *rapid.T) (catalogs.Definition, schema.Options) {
 		Spec: iceberg.NewPartitionSpec(
 			iceberg.PartitionField{SourceIDs: []int{1}, FieldID: 1000, Name: "by_time", Transform: rapid.SampledFrom(transforms).Draw(t, "time partition")},
 			iceberg.PartitionField{SourceIDs: []int{2}, FieldID: 1001, Name: "by_shop", Transform: rapid.SampledFrom(byShop).Draw(t, "shop partition")}),
-		Properties: map[string]string{"write.metadata.metrics.default": rapid.SampledFrom([]string{"full", "truncate(1)", "truncate(9)", "counts", "none"}).Draw(t, "metrics")},
+		Properties: map[string]string{"format-version": "3", "write.metadata.metrics.default": rapid.SampledFrom([]string{"full", "truncate(1)", "truncate(9)", "counts", "none"}).Draw(t, "metrics")},
 	}, schema.Options{DateColumn: "when", TimeZone: rapid.SampledFrom([]string{"UTC", "America/New_York", "Asia/Kolkata"}).Draw(t, "zone")}
 }
 
@@ -57,7 +60,9 @@ func drawRows(t *rapid.T, l *schema.Layout, interval snapshot.Interval, scope ma
 		at := hour(n).In(l.Zone)
 		switch b := rows.Field(0).(type) {
 		case *array.TimestampBuilder:
-			b.AppendValues([]arrow.Timestamp{arrow.Timestamp(at.UnixMicro())}, []bool{n >= 0})
+			unit := b.Type().(*arrow.TimestampType).Unit.Multiplier()
+			at = at.Add(time.Duration(rapid.IntRange(-1, 1).Draw(t, "ticks")) * unit)
+			b.AppendValues([]arrow.Timestamp{arrow.Timestamp(at.UnixNano() / int64(unit))}, []bool{n >= 0})
 		case *array.Date32Builder:
 			b.AppendValues([]arrow.Date32{arrow.Date32(snapshot.DateOf(at))}, []bool{n >= 0})
 		case *array.StringBuilder:
@@ -79,7 +84,7 @@ func TestARegionJudgesFilesAsItJudgesTheirRows(t *testing.T) {
 		must(rt, err)
 		from, length := rapid.IntRange(0, hours).Draw(rt, "from"), rapid.IntRange(1, 30).Draw(rt, "length")
 		interval := snapshot.Between(hour(from), hour(from+length))
-		if l.Schema.Field(0).Type != iceberg.PrimitiveTypes.TimestampTz || rapid.Bool().Draw(rt, "whole days") {
+		if !schema.IsTimestamp(l.Schema.Field(0).Type) || rapid.Bool().Draw(rt, "whole days") {
 			interval = snapshot.Days(interval.Dates(l.Zone))
 		}
 		scope := rapid.SampledFrom([]map[string]string{nil, nil, {"shop": "aa"}}).Draw(rt, "scope")

@@ -45,7 +45,7 @@ func (r resolver) typeAdapter(path string, t iceberg.Type, stored arrow.DataType
 	want := column.ArrowType(t)
 	if stored.ID() == arrow.NULL || want.ID() == arrow.NULL {
 		return func(data arrow.ArrayData, _ int) (arrow.ArrayData, error) {
-			nulls := nullArray(want, data.Len())
+			nulls := column.Nulls(want, data.Len())
 			defer nulls.Release()
 			return retyped(nulls.Data(), want, nulls.Data().Children()), nil
 		}, nil

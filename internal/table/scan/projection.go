@@ -176,14 +176,7 @@ func (r resolver) filler(path string, field iceberg.NestedField, unidentified []
 	case field.InitialDefault != nil && !partitioned:
 		return func(rows int) (arrow.Array, error) { return cell.InitialDefault.Column(field, rows) }, nil
 	}
-	return func(rows int) (arrow.Array, error) { return nullArray(dataType, rows), nil }, nil
-}
-
-func nullArray(dataType arrow.DataType, rows int) arrow.Array {
-	builder := array.NewBuilder(recycle.Allocator, dataType)
-	defer builder.Release()
-	builder.AppendNulls(rows)
-	return builder.NewArray()
+	return func(rows int) (arrow.Array, error) { return column.Nulls(dataType, rows), nil }, nil
 }
 
 func fieldID(field arrow.Field, mapping []iceberg.MappedField) (int, bool) {

@@ -41,10 +41,10 @@ func Of(md table.Metadata, o Options) (*Layout, error) {
 	return l, nil
 }
 
-// CheckFormat fails with snapshot.ErrRefused unless the table is in a format version that we write.
+// CheckFormat fails with snapshot.ErrRefused unless we write the table's format version, and all that it uses.
 func CheckFormat(md table.Metadata) error {
 	if md.Version() > 1 {
-		return nil
+		return CheckFeatures(md)
 	}
 	return snapshot.Errorf(snapshot.ErrRefused, "the table is in Iceberg format v1, and onceberg writes v2 and v3").
 		WithHint("Upgrade it with `onceberg alter TABLE --format-version 2`, once all its readers can read v2.")

@@ -201,7 +201,7 @@ func checkSchema(fields []iceberg.NestedField) error {
 		return err
 	}
 	if problem := unwritable(fields); problem != "" {
-		return snapshot.Errorf(snapshot.ErrInvalid, "%s", problem).WithHint("Name another type for it.")
+		return snapshot.Errorf(snapshot.ErrInvalid, "%s", problem).WithHint("Name another type.")
 	}
 	return nil
 }

@@ -21,8 +21,8 @@ const (
 	otherEngine  = "Use the engine that made this table. `onceberg info`, `runs` and `status` still show it."
 )
 
-// checkFeatures fails with snapshot.ErrRefused if the table has a type or a feature that we cannot write rightly.
-func checkFeatures(md table.Metadata) error {
+// CheckFeatures fails with snapshot.ErrRefused if the table has a type or a feature that we cannot write rightly.
+func CheckFeatures(md table.Metadata) error {
 	if err := CheckFiles(md); err != nil {
 		return err
 	}
@@ -73,6 +73,9 @@ func unwritable(fields []iceberg.NestedField) string {
 	})
 	if t != nil {
 		return fmt.Sprintf("column %s is %s, which onceberg cannot write", cell.Name(path), t.Type())
+	}
+	if needsUnknownStored(&iceberg.StructType{FieldList: fields}) {
+		return "every column is of the type unknown, which data files leave out"
 	}
 	if path, t = findType(fields, needsUnknownStored); t != nil {
 		return fmt.Sprintf("column %s is %s, which Parquet cannot hold, since data files leave out the type unknown", cell.Name(path), cell.TypeName(t))
