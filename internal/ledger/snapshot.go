@@ -50,13 +50,13 @@ func Action(s *table.Snapshot) string { return Summary(s)[snapshot.KeyAction] }
 // KeepsRows reports whether a snapshot holds the same rows as its parent, as a compaction by any engine does.
 func KeepsRows(s *table.Snapshot) bool {
 	action := Action(s)
-	return action == ActionMark || action == ActionRollback && !RemovedFiles(s) ||
+	return action == ActionMark || action == ActionRollback && !RemovedRows(s) ||
 		s.Summary != nil && s.Summary.Operation == table.OpReplace
 }
 
-// RemovedFiles reports whether a snapshot that we wrote removed any data file.
-func RemovedFiles(s *table.Snapshot) bool {
-	return Summary(s)["deleted-data-files"] != ""
+// RemovedRows reports whether a snapshot that we wrote removed any data file, or changed a deletion vector.
+func RemovedRows(s *table.Snapshot) bool {
+	return Summary(s)["deleted-data-files"] != "" || Summary(s)["added-dvs"] != ""
 }
 
 // Engine returns the name and version that another engine left in its snapshot, if it did.

@@ -116,7 +116,13 @@ func (r *resolver) fill(batch arrow.RecordBatch, rows []int32, holders []*holder
 			}
 		}
 	}
-	return array.NewRecordBatch(column.ArrowSchema(table), columns, changes.NumRows()), nil
+	if r.RowIDs {
+		ids, updated := stored.lineageOf(holders)
+		defer ids.Release()
+		defer updated.Release()
+		columns = append(columns, ids, updated)
+	}
+	return array.NewRecordBatch(column.ArrowSchema(r.Files.Schema), columns, changes.NumRows()), nil
 }
 
 // keepingRows returns, by field, the changes that keep its stored value.

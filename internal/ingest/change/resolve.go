@@ -32,6 +32,8 @@ type Job struct {
 	// Keeps says that a change leaves the stored value in a column that it lacks. Absent is those that they all lack.
 	Keeps  bool
 	Absent []int
+	// RowIDs says that a change keeps the ID of the row whose place it takes.
+	RowIDs bool
 	Files  datafile.Options
 	// Memory is for the join, beside that of Rows and Files.
 	Memory int64
@@ -56,6 +58,9 @@ type Outcome struct {
 
 // Resolve joins changes with the stored rows, and writes the rows that come of it. After an error no file is left.
 func Resolve(ctx context.Context, job Job) (Outcome, error) {
+	if job.RowIDs = job.RowIDs && job.Rows.HasLineage() && len(job.Matched) > 0; job.RowIDs {
+		job.Files.Schema = job.Rows.Stored()
+	}
 	r := &resolver{Job: job, staying: roaring64.New(), keys: digest.NewKey(job.Columns, job.Key)}
 	r.outcome.Keys = &ledger.KeyList{}
 	if job.Marks.All {
@@ -133,7 +138,7 @@ func (r *resolver) list(key digest.Sum, late bool) {
 
 // join takes as many keys at a time as their stored rows fit in memory. If all do, the changes keep their order.
 func (r *resolver) join(ctx context.Context) error {
-	columns := scan.Project(r.Rows.Layout.Schema, slices.Concat(r.Key, []int{r.Sequence}, r.outcome.Kept))
+	columns := scan.Project(r.Files.Schema, slices.Concat(r.Key, []int{r.Sequence, iceberg.RowIDFieldID}, r.outcome.Kept))
 	stored := newStoredRows(columns, r.Key, r.Memory/4)
 	defer stored.close()
 	if err := stored.addAll(r.Rows.Read(ctx, r.Matched, columns)); err != nil {

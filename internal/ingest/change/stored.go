@@ -143,7 +143,7 @@ func (g *group) index(sequence int) {
 	if sequence != 0 {
 		g.sequence = g.rows.Column(position(g.columns, sequence))
 	}
-	values := digest.New(g.columns, digest.Recipe{}).Rows(g.rows, nil)
+	values := digest.New(g.columns, digest.Recipe{Ignored: []int{iceberg.RowIDFieldID}}).Rows(g.rows, nil)
 	for i, key := range g.keys {
 		held := g.holders[key]
 		if held == nil {
@@ -161,6 +161,27 @@ func (g *group) index(sequence int) {
 			held.differs = true
 		}
 	}
+}
+
+// lineageOf returns the hidden columns of the rows that take the place of holders, of which any may be nil. A null is
+// filled in by the commit: with a new ID, and with its own sequence number.
+func (g *group) lineageOf(holders []*holder) (ids, updated arrow.Array) {
+	builder := array.NewInt64Builder(recycle.Allocator)
+	defer builder.Release()
+	var stored *array.Int64
+	if g.rows != nil {
+		stored = g.rows.Column(position(g.columns, iceberg.RowIDFieldID)).(*array.Int64)
+	}
+	for _, held := range holders {
+		if held == nil || stored.IsNull(int(held.row)) {
+			builder.AppendNull()
+		} else {
+			builder.Append(stored.Value(int(held.row)))
+		}
+	}
+	ids = builder.NewArray()
+	builder.AppendNulls(len(holders))
+	return ids, builder.NewArray()
 }
 
 // addWinners adds the numbers of the rows whose key's change was dropped.

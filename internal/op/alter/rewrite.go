@@ -79,11 +79,13 @@ type caster struct {
 	changes []schema.FieldChange
 	// stored is the new schema, with the former field in the place of each that is cast.
 	stored *iceberg.Schema
+	// result has the columns of the new files.
+	result *arrow.Schema
 }
 
 func newCaster(rows *rowset.Reader, changes []schema.FieldChange) (*caster, error) {
-	fields := rows.Layout.Schema.Fields()
-	c := &caster{rows: rows, changes: changes}
+	fields := rows.Stored().Fields()
+	c := &caster{rows: rows, changes: changes, result: column.ArrowSchema(rows.Stored())}
 	for _, change := range changes {
 		fields[c.place(change)] = change.From
 		from := column.ArrowSchema(iceberg.NewSchema(0, change.From))
@@ -141,7 +143,7 @@ func (c *caster) cast(batch arrow.RecordBatch, locate func(int64) string) (arrow
 		defer values.Release()
 		columns[at] = values
 	}
-	return array.NewRecordBatch(column.ArrowSchema(c.rows.Layout.Schema), columns, batch.NumRows()), nil
+	return array.NewRecordBatch(c.result, columns, batch.NumRows()), nil
 }
 
 // castColumn also fails for what a write lets through with a warning, or cannot know to be a loss.
@@ -192,7 +194,7 @@ func (c *caster) firstRepeatedTime(change schema.FieldChange, field arrow.Field,
 func (c *caster) showRow(batch arrow.RecordBatch, row int) string {
 	const most = 3
 	var shown []string
-	for at, field := range c.stored.Fields() {
+	for at, field := range c.stored.Fields()[:c.rows.Layout.Schema.NumFields()] {
 		isCast := slices.ContainsFunc(c.changes, func(change schema.FieldChange) bool { return change.From.ID == field.ID })
 		if len(shown) < most && !isCast && !schema.Is[iceberg.NestedType](field.Type) {
 			shown = append(shown, cell.Name(field.Name)+"="+cell.Show(batch.Column(at), row, field.Type))

@@ -141,7 +141,7 @@ func (c *Comparison) stateBefore(ctx context.Context, own *table.Snapshot) (stat
 	if parent := c.view.ParentOf(own); parent != nil {
 		return c.stateAt(ctx, parent)
 	}
-	if ledger.RemovedFiles(own) {
+	if ledger.RemovedRows(own) {
 		return nil, c.expired("the snapshot before it")
 	}
 	after, err := c.stateAt(ctx, own)

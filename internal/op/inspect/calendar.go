@@ -152,11 +152,12 @@ func (c *calendar) addFiles(ctx context.Context) error {
 			// Nothing says when its rows are. They count against the wanted days, if there is a range.
 			c.each(c.wanted, func(day *dayFacts) { day.uncounted = true })
 		}
+		live, counted := file.LiveRows()
 		c.each(days, func(day *dayFacts) {
-			day.rows += file.Data.Count()
+			day.rows += live
 			// Where runs have written, the ledger knows their scopes better than a file's bounds do.
 			day.mayHaveRows = day.mayHaveRows || overlap == region.All || !ledger.IsKept(file.Data.FilePath())
-			day.uncounted = day.uncounted || !oneDay || len(file.Deletes) > 0 || overlap == region.Some
+			day.uncounted = day.uncounted || !oneDay || !counted || overlap == region.Some
 		})
 		if ledger.IsKept(file.Data.FilePath()) {
 			c.owners[0] = append(c.owners[0], days.Ranges...)

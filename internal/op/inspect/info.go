@@ -12,6 +12,7 @@ import (
 	"github.com/onceberg/onceberg/internal/catalogs"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/store"
+	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/internal/table/schema"
 	"github.com/onceberg/onceberg/internal/table/view"
 )
@@ -37,10 +38,11 @@ func Measure(ctx context.Context, current *view.View) (Size, error) {
 	files, err := tree.Files(ctx, nil)
 	deletes := map[string]bool{}
 	for _, file := range files {
-		size.Rows += file.Data.Count()
+		rows, _ := file.LiveRows()
+		size.Rows += rows
 		size.Bytes += file.Data.FileSizeBytes()
 		for _, d := range file.Deletes {
-			deletes[d.File.FilePath()] = true
+			deletes[scan.Identity(d.File)] = true
 		}
 	}
 	size.Files = len(files)

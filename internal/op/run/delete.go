@@ -61,6 +61,8 @@ func (deleteMode) withdraw(_ context.Context, _ *rewrite.Edit, base Base, run Pr
 	return 0, run.otherRows(base, earlier)
 }
 
+func (deleteMode) updates() bool { return false }
+
 func (deleteMode) days(ledger.DaySet) (ledger.DaySet, error) { return ledger.DaySet{}, nil }
 
 func (deleteMode) conflictHint(string) string { return "Give this delete its own --run-id." }

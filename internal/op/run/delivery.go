@@ -3,6 +3,8 @@ package run
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -39,6 +41,9 @@ type delivery struct {
 	// written is the data files that this call wrote, and offered says that a try has named some of them.
 	written []iceberg.DataFile
 	offered bool
+	// named holds the paths of those that a try has named.
+	named     map[string]bool
+	numbering numbering
 	// resolution is the last that the run's changes came to.
 	resolution *resolution
 	// creates says that the run was prepared for a table which its commit has to create empty first.
@@ -50,7 +55,7 @@ type delivery struct {
 func newDelivery(t *commit.Table, run Prepared) *delivery {
 	return &delivery{
 		table: t, snapshotID: commit.NewSnapshotID(), run: run, rewriter: rewrite.New(run.spec.Memory),
-		written: run.files(), result: *cmp.Or(run.answer, &run.known),
+		written: run.files(), named: map[string]bool{}, result: *cmp.Or(run.answer, &run.known),
 		creates: run.View() != nil && run.View().IsDraft() && t.Limits().NoStagedCreation,
 	}
 }
@@ -130,6 +135,7 @@ func (d *delivery) offer(ctx context.Context, txn *commit.Txn, base Base, decisi
 	}
 	d.table.Logger.DebugContext(ctx, "planned", "run", d.run.known.ID, "snapshot", d.snapshotID, "replaced_rows", planned.replaced)
 	d.offered = true
+	maps.Copy(d.named, run.rows().Paths())
 	d.result.SnapshotID = d.snapshotID
 	d.result.CommittedAt = time.Now().UTC()
 	d.result.ReplacedRows = planned.replaced
@@ -165,6 +171,8 @@ func (d *delivery) Finish(ctx context.Context, current *view.View, outcome commi
 	if prepared := d.run.View(); !outcome.Sent && prepared != nil {
 		rewrite.Discard(ctx, prepared.Store, d.written)
 		d.rewriter.Discard(ctx, prepared.Store)
+	} else if prepared != nil {
+		rewrite.Discard(ctx, prepared.Store, slices.DeleteFunc(d.written, func(f iceberg.DataFile) bool { return d.named[f.FilePath()] }))
 	}
 	status := d.result.Status
 	switch {

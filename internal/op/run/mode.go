@@ -35,6 +35,8 @@ type Mode interface {
 	touched(rows *rowset.Reader, displaced rowset.Set) ledger.DaySet
 	// usesKey reports whether the key is part of what the run does, and not only a check.
 	usesKey() bool
+	// updates reports whether the run's rows are new values for those that they displace.
+	updates() bool
 	// conflictHint says what to do about other rows under an applied ID. correction is how to name a corrected run.
 	conflictHint(correction string) string
 }
@@ -63,6 +65,8 @@ func (usualMode) check(Prepared) error { return nil }
 func (usualMode) ownsDays() bool { return false }
 
 func (usualMode) usesKey() bool { return false }
+
+func (usualMode) updates() bool { return false }
 
 //nolint:unparam // Mode sets the signature.
 func (usualMode) days(found ledger.DaySet) (ledger.DaySet, error) { return found.Coarse(), nil }
@@ -198,6 +202,8 @@ func (appendMode) remains(ctx context.Context, edit *rewrite.Edit, base Base, ru
 type mergeMode struct{ usualMode }
 
 func (mergeMode) usesKey() bool { return true }
+
+func (mergeMode) updates() bool { return true }
 
 func (mergeMode) Displaced(ctx context.Context, rows *rowset.Reader, run Prepared) (rowset.Set, error) {
 	if run.resolution != nil {

@@ -15,8 +15,9 @@ type plan struct {
 	// run has the rows that the run's changes came to, if it has changes.
 	run   Prepared
 	entry ledger.Entry
-	// replaced counts the rows that give way.
-	replaced int64
+	// displaced is the rows that give way to the run's, and replaced counts them and any of an earlier commit.
+	displaced rowset.Set
+	replaced  int64
 	// needless says that the run is a reapply, and that the table holds just its rows.
 	needless bool
 	warnings []snapshot.Warning
@@ -24,6 +25,9 @@ type plan struct {
 
 // plan makes room for the run in edit, and adds its files.
 func (d *delivery) plan(ctx context.Context, edit *rewrite.Edit, base Base, decision ledger.Decision) (plan, error) {
+	if d.run.mode().updates() {
+		edit.ForMerge()
+	}
 	cleared, err := d.run.clearEarlier(ctx, edit, base, decision)
 	if err != nil {
 		return plan{}, err
@@ -32,7 +36,15 @@ func (d *delivery) plan(ctx context.Context, edit *rewrite.Edit, base Base, deci
 	if err != nil {
 		return plan{}, err
 	}
-	return run.displace(ctx, plan{edit: edit, run: run, entry: run.entry, replaced: cleared}, base, decision)
+	planned, err := run.displace(ctx, plan{edit: edit, run: run, entry: run.entry, replaced: cleared}, base, decision)
+	if err != nil || planned.needless {
+		return planned, err
+	}
+	if planned.run, err = d.withRowIDs(ctx, planned); err != nil {
+		return plan{}, err
+	}
+	edit.Add(planned.run.files()...)
+	return planned, nil
 }
 
 // clearEarlier takes out what has to go of an earlier commit of the run's ID. It returns how many rows that replaces.
@@ -49,7 +61,7 @@ func (p Prepared) clearEarlier(ctx context.Context, edit *rewrite.Edit, base Bas
 	return 0, nil
 }
 
-// displace completes a plan with the rows that give way, and the run's own.
+// displace takes out of a plan the rows that give way.
 func (p Prepared) displace(ctx context.Context, planned plan, base Base, decision ledger.Decision) (_ plan, err error) {
 	edit, mode := planned.edit, p.mode()
 	planned.entry.Overwrites = decision.Verdict != ledger.Commit
@@ -70,7 +82,7 @@ func (p Prepared) displace(ctx context.Context, planned plan, base Base, decisio
 	planned.entry.Touched = mode.touched(edit.Reader, displaced)
 	count, err := remove(ctx, edit, displaced)
 	planned.replaced += count
-	edit.Add(p.files()...)
+	planned.displaced = displaced
 	return planned, err
 }
 

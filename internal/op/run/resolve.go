@@ -66,7 +66,7 @@ func (p Prepared) changeJob(ctx context.Context, edit *rewrite.Edit) (job change
 	job = change.Job{
 		Rows: rowset.NewReader(held.view, edit.Tree, p.layout, p.spec.Memory), Changes: rowset.Fresh(held.files),
 		Columns: held.columns, Marks: held.marks, Keeps: p.spec.keeps(), Salt: p.base.View.Salt(), Memory: shares.Join,
-		Files: rewrite.FileOptions(p.base.View, p.layout, ledger.OwnPrefix(p.entry.ID), shares.Files),
+		Files: rewrite.FileOptions(p.base.View, p.layout, ledger.OwnPrefix(p.entry.ID), shares.Files), RowIDs: !p.spec.Stage,
 	}
 	if p.spec.Checks.Sequenced {
 		job.Sequence = p.entry.Recipe.LatestBy

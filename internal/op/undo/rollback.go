@@ -14,6 +14,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/suggest"
 	"github.com/onceberg/onceberg/internal/commit"
 	"github.com/onceberg/onceberg/internal/ledger"
+	"github.com/onceberg/onceberg/internal/table/damage"
 	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/rowset"
 	"github.com/onceberg/onceberg/internal/table/view"
@@ -91,12 +92,36 @@ func (r *rollback) Apply(ctx context.Context, txn *commit.Txn) error {
 	if err := r.checkFiles(ctx, txn, parent); err != nil {
 		return err
 	}
+	numbered, err := firstNumbered(ctx, txn.View, target)
+	if err != nil {
+		return err
+	}
 	history := txn.View.History(target)
 	history.Sequences = append(history.Sequences, txn.NextSequence())
 	after := txn.Ledger.Clone()
 	after.Reconcile(history, r.snapshotID, time.Now().UTC().Truncate(time.Second))
 	txn.RequireSnapshot(target.SnapshotID)
-	return r.add(ctx, txn, commit.Snapshot{Action: ledger.ActionRollback, Parent: parent}, after)
+	return r.add(ctx, txn, commit.Snapshot{Action: ledger.ActionRollback, Parent: parent, Numbered: numbered}, after)
+}
+
+// firstNumbered returns the state that gave IDs to the rows of a target from before the upgrade to format v3, or nil.
+func firstNumbered(ctx context.Context, current *view.View, target *table.Snapshot) (*manifest.Tree, error) {
+	if target.FirstRowID != nil {
+		return nil, nil
+	}
+	for _, s := range slices.Backward(current.Ancestors(current.Head)) {
+		if s.FirstRowID == nil {
+			continue
+		}
+		tree, err := current.Tree(ctx, s)
+		if err == nil {
+			_, err = tree.Files(ctx, nil)
+		}
+		if !damage.Is(err) { // Damage is a reason to roll back.
+			return tree, err
+		}
+	}
+	return nil, nil
 }
 
 // checkFiles makes sure that the files which the earlier state brings back are still there.

@@ -90,6 +90,19 @@ func (t *Tree) Changes(ctx context.Context) (added []scan.File, removed []iceber
 	return added, removed, err
 }
 
+// AddedVectors returns the deletion vectors that the tree's own snapshot added.
+func (t *Tree) AddedVectors(ctx context.Context) (vectors []iceberg.DataFile, err error) {
+	entries, err := t.Entries(ctx, func(m iceberg.ManifestFile) bool {
+		return !isData(m) && m.SnapshotID() == t.Snapshot.SnapshotID && m.HasAddedFiles()
+	})
+	for _, entry := range entries {
+		if entry.Status() == iceberg.EntryStatusADDED && scan.IsVector(entry.DataFile()) {
+			vectors = append(vectors, entry.DataFile())
+		}
+	}
+	return vectors, err
+}
+
 // Entries returns every entry of the wanted manifests, those of removed files too.
 func (t *Tree) Entries(ctx context.Context, wanted func(iceberg.ManifestFile) bool) ([]iceberg.ManifestEntry, error) {
 	manifests := slices.DeleteFunc(slices.Clone(t.Manifests), func(m iceberg.ManifestFile) bool { return !wanted(m) })

@@ -1,4 +1,5 @@
-// Package rewrite takes rows out of a table and puts them back, by dropping data files and writing new ones.
+// Package rewrite takes rows out of a table and puts them back, by dropping data files and writing new ones,
+// or by changing their deletion vectors.
 package rewrite
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/onceberg/onceberg/internal/ledger"
@@ -34,20 +36,27 @@ type Edit struct {
 	added    []addedFile
 	isAdded  map[string]bool
 	removed  map[string]iceberg.DataFile
+	// vectors holds the new deletion vectors, by their data files' paths. revives says that one lacks a former position.
+	vectors map[string]iceberg.DataFile
+	revives bool
+	// modeKey is the table property that says how rows are removed.
+	modeKey string
 }
 
 // addedFile is a file with days between which, both included, its rows lie.
 type addedFile struct {
 	iceberg.DataFile
 	first, last snapshot.Date
-	// borrowed says that it is an old file, which stands in for its copy.
-	borrowed bool
+	// borrowed is set for an old file, which stands in for its copy.
+	borrowed *scan.File
 }
 
 // Edit starts to change one of a view's trees. Rows are read and written in the given layout.
 func (r *Rewriter) Edit(of *view.View, tree *manifest.Tree, layout *schema.Layout) *Edit {
-	e := &Edit{Reader: rowset.NewReader(of, tree, layout, r.memory), rewriter: r, view: of, removed: map[string]iceberg.DataFile{}}
-	e.isAdded = map[string]bool{}
+	e := &Edit{
+		Reader: rowset.NewReader(of, tree, layout, r.memory), rewriter: r, view: of, modeKey: table.WriteDeleteModeKey,
+		isAdded: map[string]bool{}, removed: map[string]iceberg.DataFile{}, vectors: map[string]iceberg.DataFile{},
+	}
 	e.Files = e.files
 	return e
 }
@@ -58,9 +67,16 @@ func (e *Edit) files(ctx context.Context, within *region.Region) ([]scan.File, e
 		return nil, err
 	}
 	files = slices.DeleteFunc(files, func(f scan.File) bool { return e.removed[f.Data.FilePath()] != nil })
+	for i, file := range files {
+		files[i] = e.withVector(file)
+	}
 	for _, file := range e.added {
 		if within == nil || within.MayMeetDays(file.first, file.last) && within.File(file.DataFile, e.Tree.Spec(file.DataFile)) != region.None {
-			files = append(files, scan.File{Data: file.DataFile, Sequence: math.MaxInt64})
+			listed := scan.File{Data: file.DataFile, Sequence: math.MaxInt64}
+			if file.borrowed != nil {
+				listed.Formerly = &file.borrowed.Sequence
+			}
+			files = append(files, listed)
 		}
 	}
 	return files, nil
@@ -68,7 +84,10 @@ func (e *Edit) files(ctx context.Context, within *region.Region) ([]scan.File, e
 
 // Net returns the net change to the tree.
 func (e *Edit) Net() manifest.Edit {
-	net := manifest.Edit{Remove: slices.Collect(maps.Values(e.removed))}
+	net := manifest.Edit{Remove: slices.Collect(maps.Values(e.removed)), Revives: e.revives}
+	for _, path := range slices.Sorted(maps.Keys(e.vectors)) {
+		net.Vectors = append(net.Vectors, e.vectors[path])
+	}
 	for _, file := range e.added {
 		net.Add = append(net.Add, file.DataFile)
 	}
@@ -78,11 +97,11 @@ func (e *Edit) Net() manifest.Edit {
 // Add adds data files.
 func (e *Edit) Add(files ...iceberg.DataFile) {
 	for _, file := range files {
-		e.add(file, false)
+		e.add(file, nil)
 	}
 }
 
-func (e *Edit) add(file iceberg.DataFile, borrowed bool) {
+func (e *Edit) add(file iceberg.DataFile, borrowed *scan.File) {
 	first, last, known := region.FileDays(e.Layout, file, e.Tree.Spec(file))
 	if !known {
 		first, last = math.MinInt32, math.MaxInt32
@@ -98,6 +117,7 @@ func (e *Edit) Drop(files ...iceberg.DataFile) {
 			delete(e.isAdded, file.FilePath())
 		} else {
 			e.removed[file.FilePath()] = file
+			delete(e.vectors, file.FilePath())
 		}
 	}
 	if len(e.isAdded) < len(e.added) {
@@ -105,8 +125,14 @@ func (e *Edit) Drop(files ...iceberg.DataFile) {
 	}
 }
 
-// Remove takes rows out: it drops their files, and writes the other rows of those files again.
-func (e *Edit) Remove(ctx context.Context, rows rowset.Set) error {
+// Remove takes rows out. Unless the table asks for deletion vectors, it drops their files, and writes the other rows
+// of those files again.
+func (e *Edit) Remove(ctx context.Context, rows rowset.Set) (err error) {
+	if e.usesVectors() {
+		if rows, err = e.hide(ctx, rows); err != nil {
+			return err
+		}
+	}
 	var rest rowset.Set
 	files := make([]iceberg.DataFile, len(rows))
 	for i, portion := range rows {
@@ -135,7 +161,7 @@ func (e *Edit) Join(ctx context.Context, sets []rowset.Set) error {
 	return err
 }
 
-// Convert puts in the place of each file the rows that read gives for it, in the edit's layout.
+// Convert puts in the place of each file the rows that read gives for it, in the edit's Stored columns.
 func (e *Edit) Convert(ctx context.Context, files []scan.File, read func(context.Context, scan.File) iter.Seq2[arrow.RecordBatch, error]) error {
 	converted := make([][]iceberg.DataFile, len(files))
 	err := e.EachFile(ctx, len(files), func(ctx context.Context, i int) (err error) {
@@ -165,10 +191,14 @@ func (e *Edit) UndoBorrowing(ctx context.Context, undo trace.Undo) error {
 	if err := e.Remove(ctx, undo.Out); err != nil {
 		return err
 	}
+	back, err := e.revive(ctx, undo.Back)
+	if err != nil {
+		return err
+	}
 	var parts rowset.Set
-	for _, portion := range undo.Back {
-		if e.copiesAsItIs(portion) {
-			e.add(portion.File.Data, true)
+	for _, portion := range back {
+		if e.standsForCopy(portion) {
+			e.add(portion.File.Data, &portion.File)
 		} else {
 			parts = append(parts, portion)
 		}
@@ -176,10 +206,16 @@ func (e *Edit) UndoBorrowing(ctx context.Context, undo trace.Undo) error {
 	return e.Restore(ctx, parts)
 }
 
-// copiesAsItIs reports whether a copy of some rows is a copy of their file's bytes.
-func (e *Edit) copiesAsItIs(rows rowset.Portion) bool {
+// standsForCopy reports whether a copy of some rows would be just like their file.
+func (e *Edit) standsForCopy(rows rowset.Portion) bool {
 	file := rows.File.Data
 	return rows.IsEntireFile() && file.SpecID() == int32(e.Layout.Spec.ID()) && !e.Layout.WouldSort(file)
+}
+
+// copiesAsItIs reports whether a copy of some rows is a copy of their file's bytes. A new file inherits new row IDs, so
+// in format v3 the copy has to store the old ones.
+func (e *Edit) copiesAsItIs(rows rowset.Portion) bool {
+	return !e.HasLineage() && e.standsForCopy(rows)
 }
 
 // streamMemory is the most that a copy holds if the store cannot make it: what it has read, and a part to upload.
@@ -188,10 +224,16 @@ const streamMemory = 10 << 20
 // CopyBorrowed puts a copy in the place of each borrowed file.
 func (e *Edit) CopyBorrowed(ctx context.Context) error {
 	var borrowed []iceberg.DataFile
+	var rows rowset.Set
 	for _, file := range e.added {
-		if file.borrowed {
+		if file.borrowed != nil {
 			borrowed = append(borrowed, file.DataFile)
+			rows = append(rows, rowset.Portion{File: *file.borrowed})
 		}
+	}
+	e.Drop(borrowed...)
+	if e.HasLineage() {
+		return e.Restore(ctx, rows)
 	}
 	room := semaphore.NewWeighted(max(e.rewriter.memory.Rework().Match, streamMemory))
 	copies, err := store.Map(ctx, borrowed, func(ctx context.Context, file iceberg.DataFile) ([]iceberg.DataFile, error) {
@@ -202,7 +244,6 @@ func (e *Edit) CopyBorrowed(ctx context.Context) error {
 		defer room.Release(memory)
 		return e.rewriter.copy(ctx, e, rowset.Fresh([]iceberg.DataFile{file}))
 	})
-	e.Drop(borrowed...)
 	e.Add(slices.Concat(copies...)...)
 	return err
 }

@@ -64,7 +64,7 @@ func (r *Rewriter) copy(ctx context.Context, e *Edit, rows rowset.Set) ([]iceber
 			file, err := datafile.Relocate(ctx, r.options(e), rows[0].File.Data, e.Layout.Spec, e.Layout.Schema)
 			return []iceberg.DataFile{file}, err
 		}
-		return r.write(ctx, e, e.Read(ctx, rows, e.Layout.Schema))
+		return r.write(ctx, e, e.Read(ctx, rows, e.Stored()))
 	})
 }
 
@@ -96,6 +96,7 @@ func keyOf(layout *schema.Layout, rows rowset.Set) copyKey {
 	fmt.Fprintln(hash, layout.Schema, layout.Spec.ID(), layout.Order)
 	for _, portion := range rows {
 		fmt.Fprintln(hash, rowset.Describe(portion.File), portion.Others)
+		fmt.Fprintln(hash, fmt.Sprint(portion.File.Inherited()))
 		if portion.Positions != nil {
 			_, _ = portion.Positions.WriteTo(hash) // A hash does not fail.
 		}
@@ -104,7 +105,9 @@ func keyOf(layout *schema.Layout, rows rowset.Set) copyKey {
 }
 
 func (r *Rewriter) options(e *Edit) datafile.Options {
-	return FileOptions(e.view, e.Layout, ledger.KeptPrefix(), r.memory.Rework().Write)
+	options := FileOptions(e.view, e.Layout, ledger.KeptPrefix(), r.memory.Rework().Write)
+	options.Schema = e.Stored()
+	return options
 }
 
 func (r *Rewriter) write(ctx context.Context, e *Edit, batches iter.Seq2[arrow.RecordBatch, error]) ([]iceberg.DataFile, error) {

@@ -22,13 +22,13 @@ func (r *Reader) Count(ctx context.Context, set Set) (int64, error) {
 
 // knownRows returns how many rows the portion has, or -1 if only reading it can tell.
 func (p Portion) knownRows() int64 {
-	switch {
+	switch live, known := p.File.LiveRows(); {
 	case p.Positions != nil && !p.Others:
 		return int64(p.Positions.GetCardinality())
-	case len(p.File.Deletes) > 0:
+	case p.Positions == nil && known:
+		return live
+	case p.Positions == nil || p.File.HasDeletes():
 		return -1
-	case p.Positions == nil:
-		return p.File.Data.Count()
 	}
 	return p.File.Data.Count() - int64(p.Positions.GetCardinality())
 }
@@ -115,6 +115,15 @@ func (r *Reader) Days(set Set) ledger.DaySet {
 		ranges[i] = ledger.DayRange{Start: first, End: last + 1}
 	}
 	return ledger.NewDaySet(ranges...)
+}
+
+// Around returns a region that holds the rows of a set, or nil if only the whole table is sure to.
+func (r *Reader) Around(set Set) (*region.Region, error) {
+	days := r.Days(set)
+	if days.Anywhere || r.Layout.DateField == 0 {
+		return nil, nil
+	}
+	return region.Of(r.Layout, days.Intervals(), nil)
 }
 
 // Digest returns the digest of the rows of a set.

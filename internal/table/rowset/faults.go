@@ -14,6 +14,7 @@ import (
 	"github.com/onceberg/onceberg/internal/batch/suggest"
 	"github.com/onceberg/onceberg/internal/format/readahead"
 	"github.com/onceberg/onceberg/internal/store"
+	"github.com/onceberg/onceberg/internal/table/damage"
 	"github.com/onceberg/onceberg/internal/table/datafile"
 	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/snapshot"
@@ -25,29 +26,32 @@ type Depth int
 const (
 	// SizeOnly reads no data.
 	SizeOnly Depth = iota
-	// EveryByte also compares a Parquet file of ours with its checksum.
+	// EveryByte also compares a deletion vector, or a Parquet file of ours, with its checksum.
 	EveryByte
 )
 
-// Faults says what is wrong with each bad data or delete file, by location.
+// Faults says what is wrong with each bad data or delete file, by its scan.Identity.
 type Faults map[string]string
 
 // Of says what is wrong with a data file or with one of its delete files, or "".
 func (f Faults) Of(file scan.File) string {
-	fault := f[file.Data.FilePath()]
+	fault := f[scan.Identity(file.Data)]
 	for _, deletes := range file.Deletes {
-		fault = cmp.Or(fault, f[deletes.File.FilePath()])
+		fault = cmp.Or(fault, f[scan.Identity(deletes.File)])
 	}
 	return fault
 }
+
+// List returns each fault once, in order.
+func (f Faults) List() []string { return slices.Compact(slices.Sorted(maps.Values(f))) }
 
 // Faults checks data files and their delete files.
 func (r *Reader) Faults(ctx context.Context, files []scan.File, depth Depth) (Faults, error) {
 	unique := map[string]iceberg.DataFile{}
 	for _, file := range files {
-		unique[file.Data.FilePath()] = file.Data
+		unique[scan.Identity(file.Data)] = file.Data
 		for _, deletes := range file.Deletes {
-			unique[deletes.File.FilePath()] = deletes.File
+			unique[scan.Identity(deletes.File)] = deletes.File
 		}
 	}
 	all := slices.Collect(maps.Values(unique))
@@ -57,7 +61,7 @@ func (r *Reader) Faults(ctx context.Context, files []scan.File, depth Depth) (Fa
 	faults := Faults{}
 	for i, fault := range found {
 		if fault != "" {
-			faults[all[i].FilePath()] = fault + ": " + all[i].FilePath()
+			faults[scan.Identity(all[i])] = fault + ": " + all[i].FilePath()
 		}
 	}
 	return faults, err
@@ -69,11 +73,14 @@ func (r *Reader) NeedWhole(ctx context.Context, files []scan.File, depth Depth, 
 	if err != nil || len(faults) == 0 {
 		return err
 	}
-	return snapshot.Errorf(snapshot.ErrRefused, "%s needs files that are not whole: %s", change, suggest.Some(slices.Sorted(maps.Values(faults)))).
+	return snapshot.Errorf(snapshot.ErrRefused, "%s needs files that are not whole: %s", change, suggest.Some(faults.List())).
 		WithHint("%s", hint)
 }
 
 func (r *Reader) faultOf(ctx context.Context, file iceberg.DataFile, depth Depth) (string, error) {
+	if depth == EveryByte && scan.IsVector(file) {
+		return r.faultInVector(ctx, file)
+	}
 	if depth == SizeOnly || !scan.IsParquet(file) {
 		stored, err := r.store.Open(ctx, file.FilePath())
 		if err == nil {
@@ -92,6 +99,17 @@ func (r *Reader) faultOf(ctx context.Context, file iceberg.DataFile, depth Depth
 	}
 	defer r.checking.Release(memory)
 	return r.faultInBytes(ctx, file, ahead)
+}
+
+func (r *Reader) faultInVector(ctx context.Context, vector iceberg.DataFile) (string, error) {
+	_, err := r.scanner.ReadVector(ctx, vector)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return "a file is missing", nil
+	case damage.Is(err):
+		return "a file is damaged", nil
+	}
+	return "", err
 }
 
 // checkBuffer is the most that datafile.Check reads at a time.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -34,7 +35,8 @@ type Reader struct {
 	// checking is the room of the files that Faults is reading.
 	checking *semaphore.Weighted
 	// keys is nil unless the reader is Remembering.
-	keys *match.Memo
+	keys       *match.Memo
+	hasLineage bool
 }
 
 // NewReader returns a reader of one of a view's trees.
@@ -42,7 +44,7 @@ func NewReader(of *view.View, tree *manifest.Tree, layout *schema.Layout, memory
 	shares := memory.Rework()
 	scanner := scan.NewReader(of.Store, of.Metadata, shares.Read).WithRoom(shares.Ahead, roomPerFile(shares))
 	return &Reader{
-		Tree: tree, Layout: layout, Files: tree.Files,
+		Tree: tree, Layout: layout, Files: tree.Files, hasLineage: of.Metadata.Version() >= 3,
 		store: of.Store, scanner: scanner, shares: shares, checking: semaphore.NewWeighted(shares.Ahead),
 	}
 }
@@ -73,22 +75,61 @@ func (r *Reader) Read(ctx context.Context, set Set, columns *iceberg.Schema) ite
 		scanner, stop := r.scanner.Ahead(ctx, set.Files(), columns)
 		defer stop()
 		for _, portion := range set {
-			var position uint64
-			for batch, err := range scanner.Read(ctx, portion.File, columns) {
-				if err != nil {
-					yield(nil, err)
-					return
-				}
-				kept := portion.of(batch, position)
-				position += uint64(batch.NumRows())
-				more := kept.NumRows() == 0 || yield(kept, nil)
-				kept.Release()
-				if !more {
+			for batch, err := range scanner.ReadSome(ctx, portion.File, columns, portion.Positions, portion.Others) {
+				if !yield(batch, err) || err != nil {
 					return
 				}
 			}
 		}
 	}
+}
+
+// Present returns the files that may hold the same days as a set's, by their paths.
+func (r *Reader) Present(ctx context.Context, near Set) (map[string]scan.File, error) {
+	around, err := r.Around(near)
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.Files(ctx, around)
+	byPath := make(map[string]scan.File, len(files))
+	for _, file := range files {
+		byPath[file.Data.FilePath()] = file
+	}
+	return byPath, err
+}
+
+// Deleted returns the positions of the rows that a file's deletes remove.
+func (r *Reader) Deleted(ctx context.Context, file scan.File) (*roaring64.Bitmap, error) {
+	return r.scanner.Deleted(ctx, file)
+}
+
+// Positions lists those of a portion's rows. The caller may change the list.
+func (r *Reader) Positions(ctx context.Context, portion Portion) (*roaring64.Bitmap, error) {
+	if portion.Positions != nil && !portion.Others {
+		return portion.Positions.Clone(), nil
+	}
+	others, err := r.Deleted(ctx, portion.File)
+	if err != nil {
+		return nil, err
+	}
+	if portion.Positions != nil {
+		others.Or(portion.Positions)
+	}
+	positions := roaring64.New()
+	positions.AddRange(0, uint64(portion.File.Data.Count()))
+	positions.AndNot(others)
+	return positions, nil
+}
+
+// HasLineage reports whether the table's rows have IDs.
+func (r *Reader) HasLineage() bool { return r.hasLineage }
+
+// Stored returns the columns that a row keeps when it moves to another file: the layout's, and any hidden ones.
+func (r *Reader) Stored() *iceberg.Schema {
+	if r.hasLineage {
+		return scan.WithLineage(r.Layout.Schema)
+	}
+	return r.Layout.Schema
 }
 
 // EachFile calls work with 0 to count-1, on as many files at once as the budget was divided for.

@@ -36,7 +36,7 @@ func (r *Reader) SelectWithin(ctx context.Context, files []scan.File, owned *reg
 			return nil
 		}
 		positions, rows := roaring64.New(), uint64(0)
-		for batch, err := range scanner.Read(ctx, files[i], schema) {
+		for batch, err := range scanner.Read(ctx, files[i].Bare(), schema) {
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,12 @@ func (r *Reader) SelectWithin(ctx context.Context, files []scan.File, owned *reg
 				rows++
 			}
 		}
-		if positions.GetCardinality() < rows || rows == 0 {
+		deleted, err := r.Deleted(ctx, files[i])
+		if err != nil {
+			return err
+		}
+		positions.AndNot(deleted)
+		if positions.GetCardinality()+deleted.GetCardinality() < rows || positions.IsEmpty() {
 			set[i].Positions = positions
 		}
 		return nil
@@ -97,15 +102,35 @@ func (r *Reader) SelectSalted(ctx context.Context, files []scan.File, key *icebe
 
 // SelectAmong is SelectRows among some of the files' rows.
 func (r *Reader) SelectAmong(ctx context.Context, among, wanted Set) (Set, error) {
-	columns := r.Layout.Schema
-	found, _, err := r.join(ctx, among, wanted, search{schema: columns, hasher: digest.New(columns, digest.Recipe{}), mode: match.OnePerWant})
+	found, _, err := r.pair(ctx, among, wanted, digest.Recipe{})
 	return found, err
 }
 
 // SelectRows returns, for each wanted row, one row of files that equals it, and how many wanted rows had none.
 func (r *Reader) SelectRows(ctx context.Context, files []scan.File, wanted Set, recipe digest.Recipe) (found Set, missing int64, err error) {
-	columns := r.Layout.Schema
-	return r.join(ctx, Whole(files), wanted, search{schema: columns, hasher: digest.New(columns, recipe), mode: match.OnePerWant})
+	return r.pair(ctx, Whole(files), wanted, recipe)
+}
+
+// pair takes, of equal rows, the one that has the wanted row's ID. To take another could leave two rows with one ID
+// after an undo. A row has no ID before an upgrade, and some engines give a row a new one when they move it.
+func (r *Reader) pair(ctx context.Context, among, wanted Set, recipe digest.Recipe) (found Set, missing int64, err error) {
+	over := func(columns *iceberg.Schema) search {
+		return search{schema: columns, hasher: digest.New(columns, recipe), mode: match.OnePerWant}
+	}
+	if !r.hasLineage {
+		return r.join(ctx, among, wanted, over(r.Layout.Schema))
+	}
+	stored := r.Stored()
+	byID := over(iceberg.NewSchema(stored.ID, stored.Fields()[:r.Layout.Schema.NumFields()+1]...))
+	if found, missing, err = r.join(ctx, among, wanted, byID); err != nil || missing == 0 {
+		return found, missing, err
+	}
+	paired, _, err := r.join(ctx, wanted, found, byID)
+	if err != nil {
+		return nil, 0, err
+	}
+	more, missing, err := r.join(ctx, among.Minus(found), wanted.Minus(paired), over(r.Layout.Schema))
+	return found.Plus(more), missing, err
 }
 
 // search says how two sets of rows are compared.
@@ -139,7 +164,7 @@ func (r *Reader) find(ctx context.Context, join *match.Join, among Set, s search
 	if s.bounds != nil {
 		among = among.Where(func(p Portion) bool { return s.bounds.MayHold(p.File.Data) })
 	}
-	unhashed := among.Where(func(p Portion) bool { return !s.memo.Has(s.nameOf(p.File)) })
+	unhashed := among.Where(func(p Portion) bool { return !s.memo.Has(s.nameOf(p.File.Bare())) })
 	ahead, stop := r.Ahead(ctx, unhashed.Files(), s.schema)
 	defer stop()
 	err = r.EachFile(ctx, len(among), func(ctx context.Context, i int) error { return ahead.offer(ctx, join, i, among[i], s) })
@@ -176,15 +201,19 @@ func (r *Reader) want(ctx context.Context, join *match.Join, wanted Set, s searc
 }
 
 func (r *Reader) offer(ctx context.Context, join *match.Join, number int, portion Portion, s search) error {
+	outside, err := r.Positions(ctx, portion)
+	if err != nil {
+		return err
+	}
+	outside.Flip(0, uint64(portion.File.Data.Count()))
+	left, stored := outside.Iterator(), portion.File.Bare()
 	var position int64
-	for hashes, err := range s.memo.Get(s.nameOf(portion.File), r.hashes(ctx, Portion{File: portion.File}, s, nil)) {
+	for hashes, err := range s.memo.Get(s.nameOf(stored), r.hashes(ctx, Portion{File: stored}, s, nil)) {
 		if err != nil {
 			return err
 		}
-		for i := 0; portion.Positions != nil && i < len(hashes); i++ {
-			if portion.Positions.Contains(uint64(position)+uint64(i)) == portion.Others {
-				hashes[i] = digest.Sum{} // It keeps its position, and matches no row.
-			}
+		for left.HasNext() && int64(left.PeekNext()) < position+int64(len(hashes)) {
+			hashes[int64(left.Next())-position] = digest.Sum{} // It keeps its position, and matches no row.
 		}
 		if err := join.Offer(number, position, hashes); err != nil {
 			return err

@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/iceberg-go"
 
-	"github.com/onceberg/onceberg/internal/batch/take"
 	"github.com/onceberg/onceberg/internal/ledger"
 	"github.com/onceberg/onceberg/internal/table/scan"
 )
@@ -17,9 +15,9 @@ import (
 // Portion is some of a file's rows.
 type Portion struct {
 	File scan.File
-	// Positions counts among the rows that the file's deletes leave. Nil means all of those.
+	// Positions are places in the data file, where deleted rows count too. Nil means all the rows that its deletes leave.
 	Positions *roaring64.Bitmap
-	// Others turns Positions round: the portion is every row that is not listed.
+	// Others turns Positions round: the portion is every row that is neither listed nor deleted.
 	Others bool
 }
 
@@ -46,29 +44,10 @@ func Fresh(files []iceberg.DataFile) Set {
 
 // IsEntireFile reports whether the portion is every row that the data file stores.
 func (p Portion) IsEntireFile() bool {
-	if len(p.File.Deletes) > 0 {
+	if p.File.HasDeletes() {
 		return false
 	}
 	return p.Positions == nil || !p.Others && int64(p.Positions.GetCardinality()) == p.File.Data.Count()
-}
-
-// of returns the rows of a batch that are in the portion. The batch starts at position first.
-func (p Portion) of(batch arrow.RecordBatch, first uint64) arrow.RecordBatch {
-	if p.Positions == nil {
-		batch.Retain()
-		return batch
-	}
-	keep := make([]bool, batch.NumRows())
-	if p.Others {
-		for i := range keep {
-			keep[i] = true
-		}
-	}
-	listed := p.Positions.Iterator()
-	for listed.AdvanceIfNeeded(first); listed.HasNext() && listed.PeekNext() < first+uint64(len(keep)); {
-		keep[listed.Next()-first] = !p.Others
-	}
-	return take.Where(batch, keep)
 }
 
 // Rest returns the other rows of the portion's file, and whether there may be any.
@@ -136,11 +115,11 @@ func (s Set) Minus(other Set) Set {
 func (p Portion) and(other Portion) Portion {
 	switch {
 	case p.Positions == nil:
-		return other
+		return Portion{File: p.File, Positions: other.Positions, Others: other.Others}
 	case p.Others && other.Others:
 		return Portion{File: p.File, Positions: roaring64.Or(p.Positions, other.Positions), Others: true}
 	case p.Others:
-		return other.and(p)
+		return Portion{File: p.File, Positions: roaring64.AndNot(other.Positions, p.Positions)}
 	case other.Others:
 		return Portion{File: p.File, Positions: roaring64.AndNot(p.Positions, other.Positions)}
 	}

@@ -12,8 +12,8 @@ type File struct {
 	Data     iceberg.DataFile
 	Sequence int64
 	Deletes  []Delete
-	// Formerly is the sequence number of a file that has left the table, and stands in for its copy. It is otherwise 0.
-	Formerly int64
+	// Formerly is set for a file that has left the table, and stands in for its copy. It is its sequence number then.
+	Formerly *int64
 }
 
 // Delete is a deletion vector, or a file of position deletes or of equality deletes.

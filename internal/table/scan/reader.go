@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/onceberg/onceberg/internal/batch/spill"
-	"github.com/onceberg/onceberg/internal/batch/take"
 	"github.com/onceberg/onceberg/internal/store"
 	"github.com/onceberg/onceberg/internal/table/damage"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -69,10 +68,15 @@ func Project(schema *iceberg.Schema, fieldIDs []int) *iceberg.Schema {
 
 // Read yields the rows of f that are not deleted, in the file's order, and stops at the first error.
 // The batches are in the table form of schema, which may be any projection, and none is empty.
-// A batch is valid until the next one, unless retained.
+// It may also have the fields of WithLineage. A batch is valid until the next one, unless retained.
 //
 // A file that cannot be read as schema gives snapshot.ErrRefused, and a missing or damaged one damage.ErrFile as well.
 func (r *Reader) Read(ctx context.Context, f File, schema *iceberg.Schema) iter.Seq2[arrow.RecordBatch, error] {
+	return r.ReadSome(ctx, f, schema, nil, false)
+}
+
+// ReadSome is Read for the rows at some positions, or for the others. Nil positions mean every row.
+func (r *Reader) ReadSome(ctx context.Context, f File, schema *iceberg.Schema, positions *roaring64.Bitmap, others bool) iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		opened, done := r.take(ctx, f.Data, schema)
 		defer done()
@@ -81,13 +85,16 @@ func (r *Reader) Read(ctx context.Context, f File, schema *iceberg.Schema) iter.
 			yield(nil, err)
 			return
 		}
-		sieve := sieve{deleted: deleted.Iterator()}
+		sieve := newSieve(deleted, positions, others)
+		lineage := lineageOf(f, schema)
 		for batch, err := range r.batches(ctx, f.Data, opened) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			live := sieve.next(batch)
+			whole := lineage.fill(batch, int64(sieve.position))
+			live := sieve.next(whole)
+			whole.Release()
 			more := live.NumRows() == 0 || yield(live, nil)
 			live.Release()
 			if !more {
@@ -120,32 +127,6 @@ func (r *Reader) take(ctx context.Context, file iceberg.DataFile, schema *iceber
 		r.close(o)
 		r.ahead.openMore()
 	}
-}
-
-// sieve removes rows by position from a file's batches.
-type sieve struct {
-	deleted  roaring64.IntPeekable64
-	position uint64
-	keep     []bool
-}
-
-func (s *sieve) next(batch arrow.RecordBatch) arrow.RecordBatch {
-	first := s.position
-	rows := int(batch.NumRows())
-	s.position += uint64(rows)
-	inBatch := func() bool { return s.deleted.HasNext() && s.deleted.PeekNext() < s.position }
-	if !inBatch() {
-		batch.Retain()
-		return batch
-	}
-	s.keep = slices.Grow(s.keep[:0], rows)[:rows]
-	for i := range s.keep {
-		s.keep[i] = true
-	}
-	for inBatch() {
-		s.keep[s.deleted.Next()-first] = false
-	}
-	return take.Where(batch, s.keep)
 }
 
 // stored yields every row of a data or delete file. Its errors name the file.

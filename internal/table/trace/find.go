@@ -22,9 +22,9 @@ import (
 //
 // Once files have been rewritten, a row can be found only by its value, and another run may have an equal one. So the
 // history says which of the rows are still there, and only those are looked for. If it cannot say, the error matches
-// snapshot.ErrRefused. A file that is still in the table untouched is not read.
+// snapshot.ErrRefused. A row whose file is still in the table is known by its place there.
 func (t Tracer) Find(ctx context.Context, rows rowset.Set, entry ledger.Entry, recipe digest.Recipe) (found rowset.Set, missing int64, err error) {
-	around, err := t.around(rows)
+	around, err := t.Rows.Around(rows)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -32,12 +32,20 @@ func (t Tracer) Find(ctx context.Context, rows rowset.Set, entry ledger.Entry, r
 	if err != nil {
 		return nil, 0, err
 	}
-	entire := rows.Where(rowset.Portion.IsEntireFile).Paths()
+	portions := make(map[string]rowset.Portion, len(rows))
+	for _, portion := range rows {
+		portions[portion.Path()] = portion
+	}
 	var unmoved, mixed []scan.File
 	for _, file := range files {
-		switch location := file.Data.FilePath(); {
-		case entire[location] && len(file.Deletes) == 0:
-			found = append(found, rowset.Portion{File: file})
+		location := file.Data.FilePath()
+		switch portion, inPlace := portions[location]; {
+		case inPlace:
+			live, err := t.stillLive(ctx, portion, file)
+			if err != nil {
+				return nil, 0, err
+			}
+			found = append(found, live)
 		case ledger.IsOwn(location, entry.ID) && file.Sequence == entry.Sequence:
 			unmoved = append(unmoved, file)
 		case !ledger.IsSomeRunsOwn(location) && file.Sequence >= entry.Sequence:
@@ -45,7 +53,8 @@ func (t Tracer) Find(ctx context.Context, rows rowset.Set, entry ledger.Entry, r
 			mixed = append(mixed, file)
 		}
 	}
-	sought := rows.Minus(found)
+	sought := rows.Minus(found).Trimmed()
+	found = found.Trimmed()
 	candidates := slices.Concat(unmoved, mixed)
 	more, missing, err := t.Rows.SelectRows(ctx, candidates, sought, recipe)
 	inMixed := rowset.Whole(mixed).Paths()
@@ -66,6 +75,23 @@ func (t Tracer) Find(ctx context.Context, rows rowset.Set, entry ledger.Entry, r
 		err = cannotTell(entry, errors.New("a damaged file that may have held them has been dropped"))
 	}
 	return append(found, more...), gone + missing, err
+}
+
+// stillLive returns the rows of a portion that its file's present deletes leave.
+func (t Tracer) stillLive(ctx context.Context, portion rowset.Portion, now scan.File) (rowset.Portion, error) {
+	if portion.IsEntireFile() && !now.HasDeletes() {
+		return rowset.Portion{File: now}, nil
+	}
+	positions, err := t.Rows.Positions(ctx, portion)
+	if err != nil {
+		return rowset.Portion{}, err
+	}
+	deleted, err := t.Rows.Deleted(ctx, now)
+	if err != nil {
+		return rowset.Portion{}, err
+	}
+	positions.AndNot(deleted)
+	return rowset.Portion{File: now, Positions: positions}, nil
 }
 
 // surviving returns those of an entry's rows that no later commit has taken out.

@@ -48,13 +48,6 @@ func (p *Past) changeOf(entry ledger.Entry) (c change, recalled bool) {
 	return c, recalled
 }
 
-// change is the files that a snapshot added, and those that it removed as its parent listed them.
-type change struct {
-	added, removed []scan.File
-	// checked says that every byte of the removed files has been found whole.
-	checked bool
-}
-
 // Recall reads at once what PlanUndo would read for each entry in turn. It refuses nothing that has expired and no
 // bad data file: PlanUndo does, when it comes to that entry.
 func (t Tracer) Recall(ctx context.Context, entries []ledger.Entry) (*Past, error) {
@@ -78,11 +71,11 @@ func (t Tracer) Recall(ctx context.Context, entries []ledger.Entry) (*Past, erro
 	}
 	var removed []scan.File
 	for _, c := range changes {
-		removed = append(removed, c.removed...)
+		removed = append(removed, c.returning()...)
 	}
 	faults, err := t.Rows.Faults(ctx, removed, rowset.EveryByte)
 	for i, c := range changes {
-		c.checked = !slices.ContainsFunc(c.removed, func(f scan.File) bool { return faults.Of(f) != "" })
+		c.checked = !slices.ContainsFunc(c.returning(), func(f scan.File) bool { return faults.Of(f) != "" })
 		past.changes[unknown[i].SnapshotID] = c
 	}
 	return past, err
@@ -130,7 +123,7 @@ func (t Tracer) onlyAdded(entry ledger.Entry, files []scan.File) bool {
 		rows += file.Data.Count()
 	}
 	added, _ := strconv.Atoi(ledger.Summary(s)["added-data-files"])
-	return ledger.Summary(s)[snapshot.KeyRunID] != "" && !ledger.RemovedFiles(s) && added == len(files) && rows == entry.Rows
+	return ledger.Summary(s)[snapshot.KeyRunID] != "" && !ledger.RemovedRows(s) && added == len(files) && rows == entry.Rows
 }
 
 // changesOf is changeOf for many entries. One's snapshot is often the next one's parent, so their manifest lists and

@@ -9,7 +9,6 @@ import (
 
 	"github.com/onceberg/onceberg/internal/batch/digest"
 	"github.com/onceberg/onceberg/internal/ledger"
-	"github.com/onceberg/onceberg/internal/table/region"
 	"github.com/onceberg/onceberg/internal/table/rowset"
 	"github.com/onceberg/onceberg/internal/table/scan"
 	"github.com/onceberg/onceberg/internal/table/schema"
@@ -56,7 +55,7 @@ func (t Tracer) Own(ctx context.Context, entry ledger.Entry) ([]scan.File, error
 	}
 	files, err := t.Rows.Files(ctx, nil)
 	own, _ := rowset.SplitOwn(files, entry.ID)
-	own = slices.DeleteFunc(own, func(f scan.File) bool { return f.Sequence != entry.Sequence || len(f.Deletes) > 0 })
+	own = slices.DeleteFunc(own, func(f scan.File) bool { return f.Sequence != entry.Sequence || f.HasDeletes() })
 	var rows int64
 	for _, file := range own {
 		rows += file.Data.Count()
@@ -66,15 +65,6 @@ func (t Tracer) Own(ctx context.Context, entry ledger.Entry) ([]scan.File, error
 			WithHint("Work by day instead: `cat --date` shows a day, and a replace rewrites it.")
 	}
 	return own, err
-}
-
-// around returns a region that holds rows, or nil if only the whole table is sure to.
-func (t Tracer) around(rows rowset.Set) (*region.Region, error) {
-	days := t.Rows.Days(rows)
-	if days.Anywhere || t.Rows.Layout.DateField == 0 {
-		return nil, nil
-	}
-	return region.Of(t.Rows.Layout, days.Intervals(), nil)
 }
 
 // Withdraw finds the rows of an append where they are now. If any is gone, other than by a delete of

@@ -2,18 +2,11 @@ package trace
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/apache/iceberg-go"
-
-	"github.com/onceberg/onceberg/internal/batch/digest"
 	"github.com/onceberg/onceberg/internal/ledger"
-	"github.com/onceberg/onceberg/internal/table/manifest"
 	"github.com/onceberg/onceberg/internal/table/region"
 	"github.com/onceberg/onceberg/internal/table/rowset"
-	"github.com/onceberg/onceberg/internal/table/scan"
-	"github.com/onceberg/onceberg/internal/table/view"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -37,7 +30,7 @@ func (t Tracer) PlanUndo(ctx context.Context, entry ledger.Entry) (Undo, error) 
 	if err != nil {
 		return Undo{}, err
 	}
-	moved := slices.Concat(in, back)
+	moved := in.Plus(back)
 	for _, run := range slices.Backward(t.staying(entry, moved)) {
 		builtOn, err := t.builtOn(ctx, run, moved)
 		if err == nil && !builtOn && run.Overwrites {
@@ -61,70 +54,6 @@ func (t Tracer) PlanUndo(ctx context.Context, entry ledger.Entry) (Undo, error) 
 	}
 	returning, err := t.undeleted(ctx, entry, back)
 	return Undo{Out: out, Back: returning, Withheld: back.Minus(returning).Trimmed()}, err
-}
-
-// effectOf returns the rows that an entry's snapshot added and removed, leaving out those it only moved to new files.
-func (t Tracer) effectOf(ctx context.Context, entry ledger.Entry) (in, out rowset.Set, err error) {
-	if err := t.checkNotRewritten(entry); err != nil {
-		return nil, nil, err
-	}
-	change, recalled := t.Past.changeOf(entry)
-	if !recalled {
-		if change, err = t.changeOf(ctx, entry); err != nil {
-			return nil, nil, err
-		}
-	}
-	added, before := change.added, change.removed
-	if len(before) == 0 {
-		return rowset.Whole(added), nil, nil
-	}
-	if !change.checked {
-		const mend = "Put the files back from a backup, or write the right rows with a new --calc-version or --source-version."
-		if err := t.Rows.NeedWhole(ctx, before, rowset.EveryByte, "undoing run "+entry.ID, mend); err != nil {
-			return nil, nil, err
-		}
-	}
-	own, kept := rowset.SplitOwn(added, entry.ID)
-	moved, fromElsewhere, err := t.Rows.SelectRows(ctx, before, rowset.Whole(kept), digest.Recipe{})
-	in = rowset.Whole(own)
-	if err == nil && fromElsewhere > 0 {
-		// The run overwrote an earlier one with its ID, and so brought back what that one had replaced.
-		var carried rowset.Set
-		carried, _, err = t.Rows.SelectRows(ctx, kept, rowset.Whole(before), digest.Recipe{})
-		in = append(in, rowset.Without(kept, carried)...)
-	}
-	return in, rowset.Without(before, moved), err
-}
-
-// changeOf reads from its manifests what an entry's snapshot did.
-func (t Tracer) changeOf(ctx context.Context, entry ledger.Entry) (change, error) {
-	tree, parent, err := t.View.Past(ctx, entry)
-	if err != nil {
-		return change{}, err
-	}
-	if tree == nil {
-		return change{}, cannotRevert(entry, fmt.Errorf("its snapshot has %w", view.ErrExpired))
-	}
-	added, removed, err := tree.Changes(ctx)
-	if err != nil || len(removed) == 0 {
-		return change{added: added}, err
-	}
-	if parent == nil {
-		return change{}, cannotRevert(entry, fmt.Errorf("the snapshot before it has %w, and with it the rows that it replaced", view.ErrExpired))
-	}
-	before, err := t.asListed(ctx, parent, removed)
-	return change{added: added, removed: before}, err
-}
-
-// asListed returns files as a tree lists them, with the deletes that applied there.
-func (t Tracer) asListed(ctx context.Context, tree *manifest.Tree, files []iceberg.DataFile) ([]scan.File, error) {
-	owned, err := t.around(rowset.Fresh(files))
-	if err != nil {
-		return nil, err
-	}
-	listed, err := tree.Files(ctx, owned)
-	wanted := rowset.Fresh(files).Paths()
-	return slices.DeleteFunc(listed, func(f scan.File) bool { return !wanted[f.Data.FilePath()] }), err
 }
 
 // builtOn reports whether a run replaced, or merged by key into, any of these rows, or would have had they been there.

@@ -120,7 +120,7 @@ func (v *View) Revertible(entry ledger.Entry) bool {
 	if _, rewritten := v.Ledger.RewrittenSince(entry.Sequence); rewritten || own == nil {
 		return false
 	}
-	return !ledger.RemovedFiles(own) || v.ParentOf(own) != nil
+	return !ledger.RemovedRows(own) || v.ParentOf(own) != nil
 }
 
 // External returns the snapshots of main's surviving history that other engines made, newest first.

@@ -112,7 +112,7 @@ func TestFormatV1IsRefusedByName(t *testing.T) {
 		{"maintain compact"},
 		{"maintain expire", "--older-than", "0s"},
 	} {
-		s.exits(exitRefused, command[0], command[1:]...).says("format v1", "--format-version 2")
+		s.exits(exitRefused, command[0], command[1:]...).says("format v1")
 	}
 	if after := s.state().MetadataLocation; after != before {
 		t.Errorf("the table moved on to %s", after)

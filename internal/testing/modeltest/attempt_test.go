@@ -39,7 +39,7 @@ func (a *attempt) run(ctx context.Context) report {
 	through.via.Store(new(testsite.Interceptor(func(callCtx context.Context, c testsite.Call, act func(context.Context) error) error {
 		return a.intercept(ctx, callCtx, c, act)
 	})))
-	h := hooks{reading: func() { a.overtake(ctx, whileReading) }, effect: a.runEffect, sortBy: w.sortBy}
+	h := hooks{reading: func() { a.overtake(ctx, whileReading) }, effect: a.runEffect, ground: w.ground}
 	said := call(own, through.table(), a.command, h)
 	if a.fault.Dead() {
 		said = report{outcome: failed, err: testsite.ErrInjected}
@@ -137,7 +137,7 @@ func (a *attempt) settle(ctx context.Context, depth int, said report) outcome {
 	allowed := a.endings(seen, said)
 	i := slices.IndexFunc(allowed, func(end ending) bool {
 		return (end.outcome == said.outcome || said.outcome == failed) && seen.matches(end.model) &&
-			(!a.verb.isAlter() || slices.Equal(end.model.columns, seen.columns))
+			(!a.verb.isAlter() || slices.Equal(end.model.columns, seen.columns) && end.model.version == seen.state.Metadata.Version())
 	})
 	if i < 0 {
 		w.ok(mismatch(said, seen, allowed))
@@ -145,7 +145,7 @@ func (a *attempt) settle(ctx context.Context, depth int, said report) outcome {
 	}
 	m, err := a.checkEffects(allowed[i].model, seen, said)
 	m.columns = seen.columns
-	if w.ok(errors.Join(err, checkColumns(w.model, m, a.command), checkSnapshotID(a.command, said, seen))) {
+	if w.ok(errors.Join(err, checkColumns(w.model, m, a.command), checkSnapshotID(a.command, said, seen), w.checkRowIDs(a.command, m, seen))) {
 		w.advance(ctx, through, m, seen)
 	}
 	return allowed[i].outcome

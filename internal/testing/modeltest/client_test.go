@@ -51,7 +51,7 @@ type hooks struct {
 	// reading is called when the first input is opened.
 	reading func()
 	effect  func(writer.Event) error
-	sortBy  []string
+	ground
 }
 
 // call makes one of our commands through the public API.
@@ -109,6 +109,8 @@ func undoReport(result writer.UndoResult, err error) report {
 
 func alterOptionsOf(c command) writer.AlterOptions {
 	switch c.verb {
+	case upgrade:
+		return writer.AlterOptions{FormatVersion: 3}
 	case addColumn:
 		return writer.AlterOptions{Add: []writer.Column{{Name: c.column, Type: "int"}}}
 	case renameColumn:
@@ -161,9 +163,10 @@ func optionsOf(j job, h hooks) writer.Options {
 	o := writer.Options{
 		RunID: j.id, Mode: j.mode, OnConflict: j.onConflict, OnEmpty: writer.EmptyCommit, Reapply: j.reapply,
 		Dedupe: j.dedupe, Evolve: j.evolve, Stage: j.stage, Effects: effectsOf(j, h), DateColumn: "date", SortBy: h.sortBy,
-		// Pooled zstd coders hold channels, which may not pass from one fake clock's bubble to another.
-		TableProperties: map[string]string{"write.parquet.compression-codec": "snappy"},
+		TableProperties: h.format.Properties(),
 	}
+	// Pooled zstd coders hold channels, which may not pass from one fake clock's bubble to another.
+	o.TableProperties["write.parquet.compression-codec"] = "snappy"
 	if j.first != 0 {
 		o.Interval = interval(j.first, j.last)
 	}

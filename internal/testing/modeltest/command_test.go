@@ -138,6 +138,7 @@ const (
 	dropColumn    verb = "alter --drop"
 	widenColumn   verb = "alter --type"
 	rewriteColumn verb = "alter --rewrite"
+	upgrade       verb = "alter --format-version"
 
 	theyInsert   verb = "another-engine insert"
 	theyDelete   verb = "another-engine delete"

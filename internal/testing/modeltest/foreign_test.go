@@ -63,18 +63,21 @@ func (w *world) insert(ctx context.Context, engine testsite.Engine, c command) (
 	return ending{committed, w.model.with(commit{job: job{rows: c.rows}})}, engine.Commit(ctx, edit)
 }
 
-// delete removes the rows with the day and key of like, by writing their files again.
+// delete removes the rows with the day and key of like, by writing their files again. The other rows get new IDs.
 func (w *world) delete(ctx context.Context, engine testsite.Engine, like row) (ending, error) {
 	doomed := func(r row) bool { return r.day == like.day && r.key == like.key }
 	var edit testsite.Edit
 	for _, entry := range w.seen.files {
-		rows := w.decoded[entry.DataFile().FilePath()]
+		var rows []row
+		for _, stored := range w.seen.live[entry.DataFile().FilePath()] {
+			rows = append(rows, stored.row)
+		}
 		if !slices.ContainsFunc(rows, doomed) {
 			edit.Keep = append(edit.Keep, entry)
 			continue
 		}
 		edit.Remove = append(edit.Remove, entry)
-		if err := w.addFile(ctx, &edit, slices.DeleteFunc(slices.Clone(rows), doomed)); err != nil {
+		if err := w.addFile(ctx, &edit, slices.DeleteFunc(rows, doomed)); err != nil {
 			return ending{}, err
 		}
 	}

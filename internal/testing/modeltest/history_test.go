@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -12,16 +13,28 @@ import (
 	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
-// history is a list of commands, and the kind of catalog and the sort order of the table that they run against.
+// history is a list of commands, and the table that they run against.
 type history struct {
-	kind     string
-	sortBy   []string
+	ground
 	commands []command
 }
 
-func historyOf(seed uint64, length int) history {
+// ground is a table's kind of catalog, its format and its sort order.
+type ground struct {
+	kind   string
+	format testsite.Format
+	sortBy []string
+}
+
+// historyOf lets the seed choose the format, unless one is given.
+func historyOf(seed uint64, length int, format testsite.Format) history {
 	random := rand.New(rand.NewPCG(seed, 0))
-	h := history{kind: testsite.Kinds[random.IntN(len(testsite.Kinds))], commands: generate(random, length)}
+	h := history{ground{kind: testsite.Kinds[random.IntN(len(testsite.Kinds))]}, generate(random, length)}
+	h.format = cmp.Or(format, testsite.Formats[seed%uint64(len(testsite.Formats))])
+	if h.format == testsite.Upgraded {
+		g := &generator{Rand: random, home: 1}
+		h.commands = slices.Insert(h.commands, 1+random.IntN(len(h.commands)-2), g.troubled(command{verb: upgrade}, 0))
+	}
 	if seed%3 == 0 {
 		h.sortBy = []string{"key", "region"}
 	}
@@ -58,8 +71,7 @@ func (r result) kind() string {
 // none. Once a refusal has set the two apart, the next upkeep starts from a new copy.
 func (h history) run(t *testing.T) (r result) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(h.kind)
-		w.sortBy = h.sortBy
+		w := newWorld(h.ground)
 		var twin *world
 		for _, c := range h.commands {
 			if twin == nil && hasUpkeep([]command{c}) {

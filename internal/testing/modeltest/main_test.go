@@ -15,16 +15,18 @@ import (
 
 	_ "github.com/onceberg/onceberg/cmd/onceberg/faststart" // No scan here has a filter.
 	"github.com/onceberg/onceberg/internal/testing/testenv"
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
 // share is how many histories plain go test runs.
-const share = 300
+const share = 400
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history; the others count up from it")
 	count     = flag.Int("count", share, "how many histories to run")
 	duration  = flag.Duration("for", 0, "run histories for this long, however many that is")
 	length    = flag.Int("length", 10, "the fewest commands in a history")
+	format    = flag.String("format", "", "one of v2, v3-copy-on-write, v3-merge-on-read and upgraded; by default they take turns")
 	failures  = flag.Int("failures", 1, "stop after this many kinds of failure")
 )
 
@@ -49,7 +51,7 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 		}
 	})
 	t.Logf("counted:\n%v", c.counts)
-	if c.counts["histories"] < share || t.Failed() {
+	if c.counts["histories"] < share || *format != "" || t.Failed() {
 		return
 	}
 	for _, name := range mustReach() {
@@ -81,14 +83,14 @@ func (c *campaign) next() (seed uint64, more bool) {
 }
 
 func (c *campaign) try(t *testing.T, seed uint64) {
-	h := historyOf(seed, *length)
+	h := historyOf(seed, *length, testsite.Format(*format))
 	r := h.run(t)
 	if !c.record(h, r) {
 		return
 	}
 	h, r = shrink(t, h, r)
-	t.Errorf("seed %d, %s catalog: %v\n\nThe commands, shrunk:\n%v\n\nWhat happened:\n%s\n\nRepeat it with scripts/histories --seed %[1]d --count 1 --length %[6]d",
-		seed, h.kind, r.problem, h, strings.Join(r.log, "\n"), *length)
+	t.Errorf("seed %d, %s catalog, %[7]s: %[3]v\n\nThe commands, shrunk:\n%v\n\nWhat happened:\n%s\n\nRepeat it with scripts/histories --seed %[1]d --count 1 --length %[6]d --format %[7]s",
+		seed, h.kind, r.problem, h, strings.Join(r.log, "\n"), *length, h.format)
 }
 
 // record counts a history, and reports whether it failed in a new way.

@@ -69,6 +69,7 @@ type placed struct {
 // an undo is right only if it is as if the run had never been. It is a value: a change returns another.
 type model struct {
 	exists  bool
+	version int
 	columns columns
 	commits []*commit
 	// live is the commits that are not undone, and owed those whose side effect is still to succeed.

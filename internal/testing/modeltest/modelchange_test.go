@@ -146,6 +146,10 @@ func (m model) alter(c command, s setting) endings {
 	at := slices.IndexFunc(m.columns, func(each column) bool { return each.name == c.column })
 	free := m.columns.find(otherName(c.column)).id == unbound
 	switch {
+	case c.verb == upgrade && m.version == 3:
+		return m.ends(skipped)
+	case c.verb == upgrade:
+		after.version = 3
 	case c.verb == addColumn && at < 0:
 		after.columns = append(after.columns, column{id: s.columns.find(c.column).id, name: c.column})
 	case c.verb == renameColumn && at >= 0 && free:

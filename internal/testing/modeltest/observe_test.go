@@ -11,6 +11,7 @@ import (
 	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/catalogs"
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -25,6 +26,10 @@ type observation struct {
 	origins         map[int]int
 	files           []iceberg.ManifestEntry
 	rows            []row
+	// live holds the rows of each of files that no vector deletes, each with the ID that it stores or inherits.
+	live map[string][]storedRow
+	// deleted counts the positions in each file's vector.
+	deleted map[string]int64
 	// runs are what Runs lists as committed, oldest first, and history spells them as the model does.
 	runs    []writer.RunRecord
 	history string
@@ -82,7 +87,14 @@ func (w *world) readRows(ctx context.Context, seen *observation) error {
 	if err != nil {
 		return err
 	}
-	seen.files = where(entries, func(e iceberg.ManifestEntry) bool { return e.Status() != iceberg.EntryStatusDELETED })
+	vectors, err := testsite.Vectors(ctx, w.memory, entries)
+	if err != nil {
+		return err
+	}
+	seen.files = where(entries, func(e iceberg.ManifestEntry) bool {
+		return e.Status() != iceberg.EntryStatusDELETED && e.DataFile().ContentType() == iceberg.EntryContentData
+	})
+	seen.live, seen.deleted = map[string][]storedRow{}, map[string]int64{}
 	for _, entry := range seen.files {
 		location := entry.DataFile().FilePath()
 		if w.decoded[location] == nil {
@@ -94,8 +106,16 @@ func (w *world) readRows(ctx context.Context, seen *observation) error {
 				return err
 			}
 		}
-		for _, stored := range w.decoded[location] {
-			r := withoutExtra([]row{stored})[0]
+		for position, stored := range w.decoded[location] {
+			if vector := vectors[location]; vector != nil && vector.Contains(uint64(position)) {
+				seen.deleted[location]++
+				continue
+			}
+			if first := entry.DataFile().FirstRowID(); first != nil && stored.id == nil {
+				stored.id = new(*first + int64(position))
+			}
+			seen.live[location] = append(seen.live[location], stored)
+			r := withoutExtra([]row{stored.row})[0]
 			for i, c := range seen.stored {
 				r.extra[seen.columns[i].id] = stored.extra[c.id]
 			}

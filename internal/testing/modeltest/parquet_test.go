@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/snapshot"
 )
@@ -16,8 +17,14 @@ import (
 // fixedColumns is how many columns every table starts with. Their field IDs count from 1.
 const fixedColumns = 4
 
+// storedRow is a row of a data file, with its ID if it has one.
+type storedRow struct {
+	row
+	id *int64
+}
+
 // decodeRows reads a data file with arrow-go, by field ID.
-func decodeRows(data []byte) (rows []row, err error) {
+func decodeRows(data []byte) (rows []storedRow, err error) {
 	reader, err := file.NewParquetReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
@@ -25,7 +32,7 @@ func decodeRows(data []byte) (rows []row, err error) {
 	defer reader.Close()
 	for number := range reader.NumRowGroups() {
 		group := reader.RowGroup(number)
-		more := make([]row, group.NumRows())
+		more := make([]storedRow, group.NumRows())
 		for i := range group.NumColumns() {
 			chunk, err := group.Column(i)
 			if err != nil {
@@ -40,19 +47,25 @@ func decodeRows(data []byte) (rows []row, err error) {
 	return rows, nil
 }
 
-func decodeColumn(chunk file.ColumnChunkReader, rows []row) error {
+func decodeColumn(chunk file.ColumnChunkReader, rows []storedRow) error {
 	defer chunk.Close()
 	id := chunk.Descriptor().SchemaNode().FieldID()
 	optional := chunk.Descriptor().MaxDefinitionLevel() > 0
 	switch chunk := chunk.(type) {
 	case *file.ByteArrayColumnChunkReader:
-		return eachCell(chunk.ReadBatch, optional, rows, func(r *row, text parquet.ByteArray) {
+		return eachCell(chunk.ReadBatch, optional, rows, func(r *storedRow, text parquet.ByteArray) {
 			*[]*string{2: &r.region, 3: &r.key, 4: &r.value}[id] = string(text)
 		})
 	case *file.Int64ColumnChunkReader:
-		return eachCell(chunk.ReadBatch, optional, rows, func(r *row, value int64) { r.extra[id] = int8(value) })
+		return eachCell(chunk.ReadBatch, optional, rows, func(r *storedRow, value int64) {
+			if id == iceberg.RowIDFieldID {
+				r.id = &value
+			} else if id != iceberg.LastUpdatedSequenceNumberFieldID {
+				r.extra[id] = int8(value)
+			}
+		})
 	default:
-		return eachCell(chunk.(*file.Int32ColumnChunkReader).ReadBatch, optional, rows, func(r *row, value int32) {
+		return eachCell(chunk.(*file.Int32ColumnChunkReader).ReadBatch, optional, rows, func(r *storedRow, value int32) {
 			if id == 1 {
 				r.day = dayOf(snapshot.Date(value))
 			} else {
@@ -63,7 +76,7 @@ func decodeColumn(chunk file.ColumnChunkReader, rows []row) error {
 }
 
 // eachCell calls set for each cell of a column that is not null.
-func eachCell[T any](read func(int64, []T, []int16, []int16) (int64, int, error), optional bool, rows []row, set func(*row, T)) error {
+func eachCell[T any](read func(int64, []T, []int16, []int16) (int64, int, error), optional bool, rows []storedRow, set func(*storedRow, T)) error {
 	values, levels := make([]T, len(rows)), make([]int16, len(rows))
 	if _, _, err := read(int64(len(rows)), values, levels, nil); err != nil {
 		return err

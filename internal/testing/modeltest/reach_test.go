@@ -5,6 +5,7 @@ import "github.com/onceberg/onceberg/internal/testing/testsite"
 // mustReach returns what the share of histories has to come to at least once, or the generator has lost its aim.
 func mustReach() []string {
 	names := []string{"effects run", "moves compared with no upkeep", "comparisons ended by a refusal", "reverts that a delete kept rows out of"}
+	names = append(names, "states with deletion vectors", "vectors that lost positions", "updated rows that kept their IDs")
 	for _, way := range testsite.AllWays {
 		names = append(names, "fault "+string(way))
 	}
@@ -37,6 +38,7 @@ var wantedOutcomes = map[verb][]outcome{
 	renameColumn:            {committed},
 	dropColumn:              {committed},
 	widenColumn:             {committed},
+	upgrade:                 {committed},
 	rewriteColumn:           {committed},
 	"write --reapply":       {committed, skipped, conflict},
 	"write --stage":         {staged, skipped},

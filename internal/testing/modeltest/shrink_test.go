@@ -9,7 +9,7 @@ import (
 func shrink(t *testing.T, h history, r result) (history, result) {
 	h.commands = h.commands[:r.reached]
 	stillFails := func(commands []command) bool {
-		again := history{h.kind, h.sortBy, commands}.run(t)
+		again := history{h.ground, commands}.run(t)
 		if again.kind() != r.kind() {
 			return false
 		}

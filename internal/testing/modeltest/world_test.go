@@ -20,13 +20,14 @@ import (
 
 // world is a table and its model, kept in step.
 type world struct {
-	kind   string
-	sortBy []string
+	ground
 	memory *testsite.Memory
 	// clients holds one for each depth of overtaking. They are kept, since parsing metadata is slow.
 	clients map[int]*client
 	files   *testsite.Files
-	decoded map[string][]row
+	decoded map[string][]storedRow
+	// keyOf holds the key of each row ID that main has had.
+	keyOf map[int64]string
 
 	model model
 	seen  observation
@@ -45,10 +46,10 @@ type world struct {
 	problem error
 }
 
-func newWorld(kind string) *world {
+func newWorld(on ground) *world {
 	return &world{
-		kind: kind, memory: testsite.NewMemory(), clients: map[int]*client{}, files: &testsite.Files{},
-		decoded: map[string][]row{}, liveAt: map[int64]set{}, counts: counts{},
+		ground: on, memory: testsite.NewMemory(), clients: map[int]*client{}, files: &testsite.Files{},
+		decoded: map[string][]storedRow{}, keyOf: map[int64]string{}, liveAt: map[int64]set{}, counts: counts{},
 	}
 }
 
@@ -59,6 +60,7 @@ func (w *world) withoutUpkeep() *world {
 	twin.memory = w.memory.Clone()
 	twin.clients = map[int]*client{}
 	twin.liveAt = maps.Clone(w.liveAt)
+	twin.keyOf = maps.Clone(w.keyOf)
 	twin.log = slices.Clone(w.log)
 	twin.counts = counts{}
 	return &twin
@@ -141,7 +143,7 @@ func (w *world) stepForeign(ctx context.Context, c command, depth int) {
 		return
 	}
 	m, err := (&attempt{fault: &testsite.Fault{}}).checkEffects(end.model, seen, report{})
-	if w.ok(err) {
+	if w.ok(errors.Join(err, w.checkRowIDs(c, m, seen))) {
 		w.advance(ctx, through, m, seen)
 	}
 }
@@ -201,6 +203,7 @@ func (w *world) advance(ctx context.Context, through *client, m model, seen obse
 	}
 	metadata := seen.state.Metadata
 	w.model.exists = true
+	w.model.version = metadata.Version()
 	w.model.columns = seen.columns
 	w.model.rewrites = len(seen.origins)
 	gone := func(s *table.Snapshot) bool { return metadata.SnapshotByID(s.SnapshotID) == nil }

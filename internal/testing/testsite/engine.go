@@ -73,13 +73,14 @@ func (e Engine) SetColumns(ctx context.Context, fields []iceberg.NestedField) er
 // Edit is one snapshot's change to main's data files.
 type Edit struct {
 	Add []iceberg.DataFile
-	// Keep and Remove are, between them, main's live entries.
+	// Keep and Remove are, between them, the entries of main's data files.
 	Keep, Remove []iceberg.ManifestEntry
 	// Ahead is how far the engine's clock is ahead.
 	Ahead time.Duration
 }
 
-// Commit adds a snapshot with one manifest to main, which must have a snapshot already.
+// Commit adds a snapshot with one manifest of data files to main, which must have a snapshot already. It keeps main's
+// delete files, even those that no longer apply.
 func (e Engine) Commit(ctx context.Context, edit Edit) error {
 	return e.commit(ctx, func(state *catalogs.State) ([]table.Update, error) {
 		metadata := state.Metadata
@@ -96,13 +97,30 @@ func (e Engine) Commit(ctx context.Context, edit Edit) error {
 		if err != nil {
 			return nil, err
 		}
+		manifests, err := deleteManifests(ctx, state)
+		if err != nil {
+			return nil, err
+		}
+		if metadata.Version() >= 3 {
+			snapshot.FirstRowID, snapshot.AddedRows = new(metadata.NextRowID()), new(manifest.AddedRows()+manifest.ExistingRows())
+		}
 		var list bytes.Buffer
-		err = iceberg.WriteManifestList(2, &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, []iceberg.ManifestFile{manifest})
+		err = iceberg.WriteManifestList(metadata.Version(), &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber,
+			metadata.NextRowID(), append(manifests, manifest))
 		if err != nil {
 			return nil, err
 		}
 		return []table.Update{table.NewAddSnapshotUpdate(snapshot), setMain(snapshot.SnapshotID)}, state.Store.Put(ctx, snapshot.ManifestList, list.Bytes())
 	})
+}
+
+func deleteManifests(ctx context.Context, state *catalogs.State) ([]iceberg.ManifestFile, error) {
+	data, err := state.Store.Get(ctx, state.Metadata.CurrentSnapshot().ManifestList)
+	if err != nil {
+		return nil, err
+	}
+	manifests, err := iceberg.ReadManifestList(bytes.NewReader(data))
+	return slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool { return m.ManifestContent() == iceberg.ManifestContentData }), err
 }
 
 func writeManifest(ctx context.Context, state *catalogs.State, id int64, edit Edit) (iceberg.ManifestFile, error) {
@@ -118,7 +136,7 @@ func writeManifest(ctx context.Context, state *catalogs.State, id int64, edit Ed
 	}
 	location := fmt.Sprintf("%s/metadata/%d-m0.avro", state.Metadata.Location(), id)
 	var data bytes.Buffer
-	manifest, err := iceberg.WriteManifest(location, &data, 2, state.Metadata.PartitionSpec(), state.Metadata.CurrentSchema(), id, entries)
+	manifest, err := iceberg.WriteManifest(location, &data, state.Metadata.Version(), state.Metadata.PartitionSpec(), state.Metadata.CurrentSchema(), id, entries)
 	if err != nil {
 		return nil, err
 	}

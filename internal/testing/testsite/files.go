@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
+	"github.com/apache/iceberg-go/table/dv"
 
 	"github.com/onceberg/onceberg/internal/catalogs"
 	"github.com/onceberg/onceberg/internal/store"
@@ -96,14 +97,14 @@ func (f *Files) Entries(ctx context.Context, objects store.Store, of *table.Snap
 	if of == nil {
 		return nil, nil
 	}
-	manifests, err := parseOnce(ctx, objects, &f.lists, of.ManifestList, func(r *bytes.Reader) ([]iceberg.ManifestFile, error) {
+	manifests, err := parseOnce(ctx, objects, &f.lists, of.ManifestList, nil, func(r *bytes.Reader) ([]iceberg.ManifestFile, error) {
 		return iceberg.ReadManifestList(r)
 	})
 	if err != nil {
 		return nil, err
 	}
 	for _, manifest := range manifests {
-		more, err := parseOnce(ctx, objects, &f.entries, manifest.FilePath(), func(r *bytes.Reader) ([]iceberg.ManifestEntry, error) {
+		more, err := parseOnce(ctx, objects, &f.entries, manifest.FilePath(), manifest.FirstRowID(), func(r *bytes.Reader) ([]iceberg.ManifestEntry, error) {
 			return iceberg.ReadManifest(manifest, r, false)
 		})
 		if err != nil {
@@ -114,8 +115,15 @@ func (f *Files) Entries(ctx context.Context, objects store.Store, of *table.Snap
 	return entries, nil
 }
 
-func parseOnce[T any](ctx context.Context, objects store.Store, cache *map[string][]T, location string, parse func(*bytes.Reader) ([]T, error)) ([]T, error) {
-	if parsed, ok := (*cache)[location]; ok {
+// parseOnce parses a manifest again for each first row ID that a list gives it.
+func parseOnce[T any](ctx context.Context, objects store.Store, cache *map[string][]T, location string, firstRowID *int64,
+	parse func(*bytes.Reader) ([]T, error),
+) ([]T, error) {
+	key := location
+	if firstRowID != nil {
+		key = fmt.Sprint(location, " ", *firstRowID)
+	}
+	if parsed, ok := (*cache)[key]; ok {
 		return parsed, nil
 	}
 	data, err := objects.Get(ctx, location)
@@ -129,6 +137,29 @@ func parseOnce[T any](ctx context.Context, objects store.Store, cache *map[strin
 	if *cache == nil {
 		*cache = map[string][]T{}
 	}
-	(*cache)[location] = parsed
+	(*cache)[key] = parsed
 	return parsed, nil
+}
+
+// Vectors returns the positions in the live deletion vectors among entries, by the paths of their data files.
+func Vectors(ctx context.Context, objects store.Store, entries []iceberg.ManifestEntry) (map[string]*dv.RoaringPositionBitmap, error) {
+	vectors := map[string]*dv.RoaringPositionBitmap{}
+	for _, entry := range entries {
+		file := entry.DataFile()
+		if entry.Status() == iceberg.EntryStatusDELETED || file.FileFormat() != iceberg.PuffinFile {
+			continue
+		}
+		target := *file.ReferencedDataFile()
+		if vectors[target] != nil {
+			return nil, fmt.Errorf("a data file has two deletion vectors: %s", target)
+		}
+		data, err := objects.Get(ctx, file.FilePath())
+		if err != nil {
+			return nil, err
+		}
+		if vectors[target], err = dv.DeserializeDV(data[*file.ContentOffset():][:*file.ContentSizeInBytes()], file.Count()); err != nil {
+			return nil, err
+		}
+	}
+	return vectors, nil
 }
