@@ -73,7 +73,9 @@ func (p *pass) append(builder array.Builder, t *target, values arrow.Array, i in
 	switch b := builder.(type) {
 	case *array.NullBuilder:
 		b.AppendNull()
-		p.reject(p.hintForUnknown(t), "%s has a value, and a column of the type unknown holds only nulls", cell.Name(t.path))
+		if !t.lossy || !spellsNull(read(values, i)) {
+			p.reject(p.hintForUnknown(t), "%s has a value, and a column of the type unknown holds only nulls", cell.Name(t.path))
+		}
 	case *array.StructBuilder:
 		b.Append(true)
 		for n := range t.children {

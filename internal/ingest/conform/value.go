@@ -230,3 +230,6 @@ func (v value) show() string {
 	}
 	return v.spell()
 }
+
+// spellsNull reports whether v is text that stands for null in a column that is not text.
+func spellsNull(v value) bool { return v.kind == text && scalar.IsNull(scalar.Trim([]byte(v.text))) }

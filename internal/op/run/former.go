@@ -76,6 +76,7 @@ func withTypeAt(fields []iceberg.NestedField, ids []int, t iceberg.Type) []icebe
 	return changed.(*iceberg.StructType).FieldList
 }
 
+// untypedIn returns the IDs of the fields of the type unknown.
 func untypedIn(columns *iceberg.Schema) (ids []int) {
 	fields, _ := iceberg.IndexByID(columns) // It fails only for a schema that no table could have.
 	for id, field := range fields {

@@ -70,6 +70,10 @@ func readsAlike(then, now *iceberg.Schema) bool {
 	if len(column.WithDefaults(then))+len(column.WithDefaults(now))+len(schema.PromotedDates(then, now)) > 0 {
 		return false
 	}
+	stillUntyped := untypedIn(now)
+	if slices.ContainsFunc(untypedIn(then), func(id int) bool { return !slices.Contains(stillUntyped, id) }) {
+		return false
+	}
 	names, err := iceberg.IndexNameByID(then)
 	for id, name := range names {
 		if current, _ := now.FindColumnName(id); current != name {
@@ -137,6 +141,9 @@ func (p Prepared) digestAs(ctx context.Context, r reading, input *ingest.Input) 
 		if layout, err = layout.Evolve(p.spec.stored(input.Schema()), p.base.lastColumnID); err != nil {
 			return digest.Sum{}, err
 		}
+		// A column of the type unknown stays so, for the sake of the text that it took for null.
+		fields := withTypeAt(layout.Schema.Fields(), untypedIn(r.layout.Schema), iceberg.UnknownType{})
+		layout = layout.WithSchema(iceberg.NewSchema(layout.Schema.ID, fields...))
 	}
 	job := ingest.Job{
 		Conform: p.spec.Conform(p.base, layout, input), Recipes: []ledger.Recipe{r.entry.Recipe},

@@ -29,6 +29,10 @@ func CheckFeatures(md table.Metadata) error {
 	if problem := unwritable(md.CurrentSchema().Fields()); problem != "" {
 		return snapshot.Errorf(snapshot.ErrRefused, "%s", problem).WithHint(otherEngine)
 	}
+	if path, t := findType(md.CurrentSchema().Fields(), needsV3); t != nil && md.Version() < 3 {
+		return snapshot.Errorf(snapshot.ErrRefused, "column %s is %s, which is not a type of Iceberg format v%d", cell.Name(path), t, md.Version()).
+			WithHint(otherEngine)
+	}
 	spec := md.PartitionSpec()
 	for _, field := range PartitionFields(&spec) {
 		if _, unknown := field.Transform.(iceberg.UnknownTransform); unknown || len(field.SourceIDs) > 1 {

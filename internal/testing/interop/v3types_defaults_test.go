@@ -30,8 +30,11 @@ func TestADefaultHoldsThroughEveryVerb(t *testing.T) {
 		before := withCell(big, slices.Concat(rows1, rows2))
 		s.wantRows(before)
 
-		// The merge writes the first row's neighbours again, and a null that is given stays null.
+		// A merge writes a row's neighbours again, or leaves them under a deletion vector. A null that is given stays null.
 		s.columns += ",n"
+		if path.Base(t.Name()) == "sqlite" {
+			s.run("alter", "--set", "write.merge.mode=merge-on-read")
+		}
 		s.run("write", "--mode", "merge", "--key", "id", "--run-id", "m", s.file(rows1[0]+","))
 		s.run("diff", "m", "--key", "id", "--json").says(`"changed":1,.*"columns":\{"n":1\}`)
 		s.write(day2, []string{"99," + day2 + ",west,1,5"}, "--mode", "append", "--run-id", "late")

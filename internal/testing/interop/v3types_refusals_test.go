@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -37,13 +38,18 @@ metadata["partition-specs"].append({"spec-id": 1, "fields": [{"field-id": 1001, 
 		"two sources":     {change: partition(`"source-ids": [1, 3], "transform": "bucket[4]"`), says: `"bucket\[4\]" of 2 columns`},
 		"key property":    {change: `metadata["properties"]["encryption.key-id"] = "k"`, says: "encryption.key-id", unread: true},
 		"keys":            {change: `metadata["encryption-keys"] = [{"key-id": "k", "encrypted-key-metadata": "aWNlYmVyZwo="}]`, says: "encryption-keys", unread: true},
+		"v3's type in v2": {change: column(`"timestamp_ns"`), says: "x is timestamp_ns"},
 		"v4":              {change: `metadata["format-version"] = 4`, says: "format v4", unread: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, "disk")
 			py := s.python()
-			s.write(day1, rows1, inV3...)
+			version := "format-version=3"
+			if strings.HasSuffix(name, "in v2") {
+				version = "format-version=2"
+			}
+			s.write(day1, rows1, "--table-property", version)
 			s.write(day3, rows3, "--stage")
 			py.changeTable(c.change)
 			before := filesUnder(t, s.home.Name)
@@ -69,6 +75,10 @@ metadata["partition-specs"].append({"spec-id": 1, "fields": [{"field-id": 1001, 
 				s.exits(exitRefused, "verify").says(c.says)
 			} else {
 				s.run("cat", "--select", "id,day,region,amount").says(rows1[0])
+			}
+			if !c.unread && name != "variant" {
+				s.run("verify")
+				s.run("diff", day1, "--rows").says(rows1[0])
 			}
 		})
 	}

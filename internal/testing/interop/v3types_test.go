@@ -49,6 +49,17 @@ pq.write_table(pa.table({"id": [1, 2, 3], "at": at, "seen": seen}), args[0])`, i
 	})
 }
 
+func TestTheLastRowOfALongFileCanSettleATimestampOrAnUnknown(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "disk")
+	s.columns = "day,fine,far,open"
+	s.write(day1, []string{day1 + ",,,"}, append(inV3, "--type", "fine=unknown", "--type", "far=unknown", "--type", "open=unknown")...)
+	rows := slices.Repeat([]string{day2 + ",2026-01-01 00:00:00.5,2026-01-01 00:00:00.500000000,"}, 40_000)
+	rows = append(rows, day2+",2026-01-01 00:00:00.000000001,9999-12-31 00:00:00,7")
+	s.write(day2, rows, "--evolve").says(`fine +timestamp_ns\n +far +timestamp\n +open +long`)
+	s.run("cat", "--where", "open=7").says("2026-01-01T00:00:00.000000001,9999-12-31T00:00:00,7")
+}
+
 // DuckDB cannot open a table that has timestamptz_ns.
 func TestDuckDBReadsNanosecondsWithoutAZone(t *testing.T) {
 	t.Parallel()
