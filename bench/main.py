@@ -14,6 +14,7 @@ from fromdatabase import postgres
 from hourly import hourly
 from measure import Entrant, print_standings, race
 from sortedload import sort
+from vectors import vectors
 
 DAYS = 10
 DEFAULT_ROWS = 5_000_000
@@ -182,6 +183,7 @@ SUITES: dict[str, Callable[[Arena, int, int], None]] = {
         budget,
         startup,
         merge,
+        vectors,
         delete,
         backfill,
         history,

@@ -28,7 +28,7 @@ def open_partitioned(folder: str, paths: list[str]) -> tuple[pyarrow.dataset.Dat
     )
 
 
-def open_output(kind: str, output: str) -> tuple[pyarrow.dataset.Dataset, int]:
+def open_output(kind: str, output: str) -> tuple[pyarrow.dataset.Dataset | pa.RecordBatchReader, int]:
     # Each kind imports its own library, since an import takes as long as the check.
     job = Job("", output, "")
     if kind == "files":
@@ -43,14 +43,18 @@ def open_output(kind: str, output: str) -> tuple[pyarrow.dataset.Dataset, int]:
         table = StaticTable.from_metadata(output, s3_properties())
     else:
         table = open_catalog(job).load_table(TABLE)
-    files = [task.file for task in table.scan().plan_files()]
+    tasks = table.scan().plan_files()
+    files = [task.file for task in tasks]
+    size = sum(file.file_size_in_bytes for file in files)
+    if any(task.delete_files for task in tasks):
+        return table.scan().to_arrow_batch_reader(), size
     store = pyarrow.fs.LocalFileSystem()
     if files[0].file_path.startswith("s3:"):
         store = pyarrow.fs.S3FileSystem(
             endpoint_override=os.environ["AWS_ENDPOINT_URL"], region=os.environ["AWS_REGION"]
         )
     paths = [re.sub("^(s3|file):(//)?", "", file.file_path) for file in files]
-    return pyarrow.dataset.dataset(paths, filesystem=store), sum(file.file_size_in_bytes for file in files)
+    return pyarrow.dataset.dataset(paths, filesystem=store), size
 
 
 def open_input(path: str) -> pyarrow.dataset.Dataset:

@@ -88,6 +88,12 @@ def changes(draw: Draw) -> pa.Table:
     return orders(draw).set_column(0, "order_id", pa.array(ids))
 
 
+def updates(draw: Draw) -> pa.Table:
+    """Orders to merge into 20,000 times as many: each has the ID of a random one of those."""
+    ids = 1 + draw.rng.choice(draw.total * 20_000, draw.rows, replace=False)
+    return orders(draw).set_column(0, "order_id", pa.array(ids))
+
+
 def wide(draw: Draw) -> pa.Table:
     """200 columns of features."""
     rng, rows = draw.rng, draw.rows
@@ -120,7 +126,7 @@ def text(draw: Draw) -> pa.Table:
     )
 
 
-SHAPES = {shape.__name__: shape for shape in (orders, shuffled, changes, wide, text)}
+SHAPES = {shape.__name__: shape for shape in (orders, shuffled, changes, updates, wide, text)}
 
 
 class JSONLinesWriter(AbstractContextManager["JSONLinesWriter"]):

@@ -1,9 +1,9 @@
 """Load one Parquet file and merge another by order_id, and print the seconds that Spark took for the merge.
 
-usage: sparkmerge.py INPUT CHANGES FOLDER TIMEOUT
+usage: sparkmerge.py INPUT CHANGES FOLDER TIMEOUT [KEY=VALUE...]
 
 It runs with the Python of the spark service, on the empty table that peers.py has made. The clock starts once Spark has
-loaded INPUT and merged a few rows into another table, so that it is warm.
+loaded INPUT and merged a few rows into another table, so that it is warm. Both tables get the properties at the end.
 SIGALRM ends a merge that takes more than TIMEOUT seconds.
 """
 
@@ -61,11 +61,16 @@ def stop(spark: Any) -> None:
     jvm.wait()
 
 
-def main(source: str, path: str, folder: str, timeout: str) -> None:
+def main(source: str, path: str, folder: str, timeout: str, *settings: str) -> None:
     spark = start(folder)
+    properties = ", ".join("'{}' = '{}'".format(*setting.split("=")) for setting in settings)
+    if properties:
+        spark.sql(f"alter table peer.bench.rows set tblproperties ({properties})")
     spark.read.parquet(source).writeTo("peer.bench.rows").append()
     few = spark.read.parquet(path).limit(1000)
     few.writeTo("scratch.bench.few").partitionedBy(few["order_date"]).create()
+    if properties:
+        spark.sql(f"alter table scratch.bench.few set tblproperties ({properties})")
     merge(spark, "scratch.bench.few", few)
     signal.alarm(int(timeout))
     started = time.perf_counter()

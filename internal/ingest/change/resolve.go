@@ -77,7 +77,10 @@ func Resolve(ctx context.Context, job Job) (Outcome, error) {
 	if err := r.join(ctx); err != nil {
 		return Outcome{}, err
 	}
-	r.outcome.Displaced = job.Matched.Minus(job.Matched.Numbered(r.staying)).Trimmed()
+	r.outcome.Displaced = job.Matched
+	if !r.staying.IsEmpty() {
+		r.outcome.Displaced = job.Matched.Minus(job.Matched.Numbered(r.staying)).Trimmed()
+	}
 	r.outcome.Files, err = r.writer.Close()
 	return r.outcome, err
 }

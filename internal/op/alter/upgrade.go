@@ -20,11 +20,11 @@ func upgradeTo(current *view.View, asked int) (int, error) {
 	return asked, nil
 }
 
-// upgrade raises the format version. Rows get their IDs from the first snapshot in v3, so one is added at once: a run
-// in its place would move or update rows that have no IDs yet.
+// upgrade raises the format version, and adds a snapshot in the new format at once. That is what gives rows their IDs
+// in v3, and DuckDB cannot read a table of format v2 whose head is in v1.
 func upgrade(ctx context.Context, txn *commit.Txn, version int) error {
 	txn.Upgrade(version)
-	if version < 3 || txn.View.Head == nil {
+	if txn.View.Head == nil {
 		return nil
 	}
 	return txn.Mark(ctx)

@@ -3,6 +3,7 @@ package datafile
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -36,7 +37,10 @@ func WriteVector(ctx context.Context, o Options, v Vector, spec iceberg.Partitio
 		return nil, err
 	}
 	b.ReferencedDataFile(v.Data.FilePath()).ContentOffset(blob.Offset).ContentSizeInBytes(blob.Length)
-	return b.Build(), o.Store.Put(ctx, location, content)
+	if err := o.Store.Put(ctx, location, content); err != nil {
+		return nil, fmt.Errorf("cannot write a deletion vector, which merge-on-read needs: %w", err)
+	}
+	return b.Build(), nil
 }
 
 func (v Vector) inPuffin() (content []byte, blob puffin.BlobMetadata, err error) {

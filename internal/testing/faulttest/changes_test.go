@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -34,6 +35,9 @@ func changeScenarios(twoDays func(...verb) []verb) []scenario {
 		{name: "delete-many-keys", given: twoDays(), act: deleteManyKeys(), rows: withoutC},
 		{name: "delete-before", given: twoDays(), act: deleteBefore(2), rows: day2},
 		{name: "revert-a-delete", given: twoDays(deleteC, appendAs("more", "2/us/y/new"), compact), act: revert("gone"), rows: join(day1, day2, "2/us/y/new")},
+		{name: "revert-the-first-of-two", given: twoDays(mergeAs("first", "1/eu/a/pro 2/eu/c/pro"), mergeAs("second", "2/us/d/pro")), act: revert("first"), rows: join(day1, "2/eu/c/old 2/us/d/pro")},
+		{name: "apply-vectors", given: twoDays(deleteC), act: compact, rows: withoutC, only: testsite.MergeOnRead},
+		{name: "upgrade", given: twoDays(), act: upgrade, rows: join(day1, day2), upkeep: true, only: testsite.V2},
 		{name: "revert-past-a-delete", given: twoDays(correctDay2(), deleteManyKeys()), act: revert("2026-01-02+calc=v2"), rows: withoutC},
 		{name: "expire-a-delete", given: twoDays(appendAs("more", day3), deleteC), act: expire(1), rows: join(withoutC, day3), upkeep: true},
 		{name: "expire-and-purge", given: twoDays(deleteC, appendAs("more", day3)), act: expire(2), rows: join(withoutC, day3), upkeep: true},
@@ -64,6 +68,8 @@ func deleteBefore(day int) verb {
 	before, _ := january(day).Dates(nil)
 	return remove(writer.DeleteOptions{Before: &before})
 }
+
+var upgrade = alter(writer.AlterOptions{FormatVersion: 3})
 
 func alter(options writer.AlterOptions) verb {
 	return func(ctx context.Context, table *catalog.Table) report {

@@ -1,8 +1,10 @@
 package faulttest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -19,28 +21,39 @@ import (
 func TestEveryCallFailsInTurn(t *testing.T) {
 	t.Parallel()
 	counts := newTally(t)
-	for _, kind := range testsite.Kinds {
-		for _, each := range scenarios() {
-			t.Run(kind+"/"+each.name, func(t *testing.T) {
-				t.Parallel()
-				synctest.Test(t, func(t *testing.T) {
-					start := testsite.NewMemory()
-					first := memorySite(t, kind, start)
-					each.setUp(first)
-					sweep{scenario: each, ways: testsite.AllWays, oneIn: sized(60, 1), counts: counts, fresh: func() site {
-						s := memorySite(t, kind, start.Clone())
-						s.files = first.files
-						return s
-					}}.run(t)
-				})
-			})
+	for n, each := range scenarios() {
+		for f, format := range testsite.Formats {
+			kinds := testsite.Kinds
+			if format != testsite.V2 && !*full {
+				kinds = kinds[(n+f)%len(kinds):][:1]
+			}
+			for _, kind := range kinds {
+				if each.suits(format) {
+					t.Run(path.Join(kind, string(format), each.name), func(t *testing.T) { each.sweepInMemory(t, kind, format, counts) })
+				}
+			}
 		}
 	}
 }
 
+func (c scenario) sweepInMemory(t *testing.T, kind string, format testsite.Format, counts *tally) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		start := testsite.NewMemory()
+		first := memorySite(t, kind, start)
+		first.format = format
+		c.setUp(first)
+		sweep{scenario: c, ways: testsite.AllWays, oneIn: sized(60, 1), counts: counts, fresh: func() site {
+			s := memorySite(t, kind, start.Clone())
+			s.files, s.format = first.files, format
+			return s
+		}}.run(t)
+	})
+}
+
 func TestEveryCallToARealCatalogFailsInTurn(t *testing.T) {
 	counts := newTally(t)
-	names := sized([]string{"first-write", "rollback"}, []string{"first-write", "replace", "effects", "publish-parts", "rollback", "revert", "delete-many-keys", "alter", "rewrite"})
+	names := sized([]string{"first-write", "rollback"}, []string{"first-write", "replace", "effects", "publish-parts", "rollback", "revert", "delete-many-keys", "alter", "rewrite", "upgrade", "apply-vectors"})
 	onEach(t, []string{"sqlite", "rest"}, func(t *testing.T, home testcatalog.Home) {
 		for _, each := range scenarios() {
 			if !slices.Contains(names, each.name) {
@@ -51,6 +64,7 @@ func TestEveryCallToARealCatalogFailsInTurn(t *testing.T) {
 					home := home
 					home.Name = testenv.FreshName() + ".orders"
 					s := homeSite(t, home)
+					s.format = each.only
 					each.setUp(s)
 					return s
 				}}.run(t)
@@ -62,6 +76,9 @@ func TestEveryCallToARealCatalogFailsInTurn(t *testing.T) {
 func (c scenario) setUp(s site) {
 	for _, v := range c.given {
 		check(s.T, v(s.Context(), s.open(testsite.Direct)).err)
+	}
+	if s.format == testsite.Upgraded {
+		s.do(committed, upgrade)
 	}
 }
 
@@ -121,7 +138,7 @@ func (w sweep) try(s site, f *testsite.Fault) {
 	}()
 	landed := w.judge(s, f, first)
 	h.judge(first, landed)
-	w.counts.add(string(f.Way), "in all", map[bool]string{true: "left the change in", false: "left the change out"}[landed])
+	w.counts.add(string(f.Way), "in all", "on "+string(cmp.Or(s.format, testsite.V2)), map[bool]string{true: "left the change in", false: "left the change out"}[landed])
 
 	h.fault = &testsite.Fault{}
 	second := w.verb(h)(s.Context(), s.open(f.InterceptRetry))
@@ -135,7 +152,7 @@ func (w sweep) try(s site, f *testsite.Fault) {
 		s.Fatalf("the retry reported %v, want %v", second, want)
 	}
 	w.wantEnd(s, "the retry")
-	if w.name != "compact" && w.name != "rewrite" || second.outcome() == committed { // With nothing to do there is no snapshot to name.
+	if !slices.Contains([]string{"compact", "apply-vectors", "rewrite"}, w.name) || second.outcome() == committed { // With nothing to do there is no snapshot to name.
 		w.wantOwnSnapshot(s, second)
 	}
 	h.judgeRetry(first)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -24,7 +25,7 @@ import (
 type picture struct {
 	exists bool
 	rows   string
-	// columns spells the schema.
+	// columns spells the format version and the schema.
 	columns string
 	// history names main's surviving snapshots by their action and run, sorted.
 	history string
@@ -48,7 +49,7 @@ func (s site) inspect() picture {
 		return picture{}
 	}
 	check(s.T, s.files.Check(s.Context(), state))
-	seen := picture{exists: true, rows: s.scan(state), columns: state.Metadata.CurrentSchema().String(), snapshots: len(state.Metadata.Snapshots())}
+	seen := picture{exists: true, rows: s.scan(state), columns: fmt.Sprint(state.Metadata.Version(), state.Metadata.CurrentSchema()), snapshots: len(state.Metadata.Snapshots())}
 	var history []string
 	for _, ancestor := range testsite.Ancestors(state.Metadata) {
 		summary := ancestor.Summary.Properties

@@ -17,6 +17,7 @@ import (
 
 	"github.com/onceberg/onceberg/internal/testing/testcatalog"
 	"github.com/onceberg/onceberg/internal/testing/testenv"
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
 func TestProcessesKilledAtRandomMomentsLeaveEachRunOnce(t *testing.T) {
@@ -31,11 +32,15 @@ func TestProcessesKilledAtRandomMomentsLeaveEachRunOnce(t *testing.T) {
 		t.Run(fmt.Sprint("table-", table), func(t *testing.T) {
 			t.Parallel()
 			sh, random := newS3Shell(t), randomFor(t)
+			var shape []string
+			for key, value := range testsite.Formats[table%3].Properties() {
+				shape = append(shape, "--table-property", key+"="+value)
+			}
 			var rows, earlier []row
 			for kills, snapshots := 0, 1; kills < sized(6, 10); snapshots++ {
 				day, name := 1+random.IntN(2), fmt.Sprint("v", snapshots)
 				fresh := fmt.Sprintf("%d/eu/%s-a/%[2]s %[1]d/us/%[2]s-b/%[2]s", day, name)
-				args, after := sh.writeArgs(day, fresh, "--run-id", name), where(rows, func(r row) bool { return r.day != day })
+				args, after := append(sh.writeArgs(day, fresh, "--run-id", name), shape...), where(rows, func(r row) bool { return r.day != day })
 				switch snapshots % 4 {
 				case 2:
 					args, after = append(args, "--mode", "append"), slices.Clone(rows)

@@ -82,8 +82,17 @@ func sourceOf(rows []row, order ...string) writer.Source {
 	return writer.Batches(batch)
 }
 
-// Pooled zstd coders hold channels, which may not pass from one fake clock's bubble to another.
-var snappy = map[string]string{"write.parquet.compression-codec": "snappy"}
+// formatKey is that of the testsite.Format in a site's context.
+type formatKey struct{}
+
+// propertiesFor returns those with which a write creates the table.
+func propertiesFor(ctx context.Context) map[string]string {
+	format, _ := ctx.Value(formatKey{}).(testsite.Format)
+	properties := format.Properties()
+	// Pooled zstd coders hold channels, which may not pass from one fake clock's bubble to another.
+	properties["write.parquet.compression-codec"] = "snappy"
+	return properties
+}
 
 // verb is a call into the library.
 type verb func(context.Context, *catalog.Table) report
@@ -132,8 +141,9 @@ func (r report) String() string {
 }
 
 func writeFrom(options writer.Options, source writer.Source) verb {
-	options.TableProperties = snappy
 	return func(ctx context.Context, table *catalog.Table) report {
+		options := options
+		options.TableProperties = propertiesFor(ctx)
 		result, err := writer.Write(ctx, table, source, options)
 		return report{result.Status, result.SnapshotID, err}
 	}

@@ -1,11 +1,13 @@
 package faulttest
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/onceberg/onceberg/catalog"
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -23,6 +25,13 @@ type scenario struct {
 	byDay bool
 	// upkeep says that the verb adds no snapshot by which to tell that it has landed.
 	upkeep bool
+	// only, if set, is the one format on which the verb has anything to do.
+	only testsite.Format
+}
+
+// suits reports whether the scenario can start from a table of a format. An upgrade comes after what is given.
+func (c scenario) suits(format testsite.Format) bool {
+	return cmp.Or(c.only, format) == format && (format != testsite.Upgraded || len(c.given) > 0)
 }
 
 const (
@@ -76,7 +85,7 @@ func backfill(first, last int, rows string) verb {
 	source := sourceOf(parseRows(rows))
 	return func(ctx context.Context, table *catalog.Table) report {
 		result, err := writer.Backfill(ctx, table, source, writer.BackfillOptions{
-			Options: writer.Options{Interval: januaryDays(first, last), CalcVersion: "v2", TableProperties: snappy}, Split: true,
+			Options: writer.Options{Interval: januaryDays(first, last), CalcVersion: "v2", TableProperties: propertiesFor(ctx)}, Split: true,
 		})
 		if result.Committed > 0 {
 			return report{status: writer.Committed, err: err}

@@ -22,6 +22,12 @@ type site struct {
 	// observer is the test's own client, which no fault touches.
 	observer catalogs.Catalog
 	files    *fileCache
+	format   testsite.Format
+}
+
+// Context tells the verbs the site's format.
+func (s site) Context() context.Context {
+	return context.WithValue(s.T.Context(), formatKey{}, s.format)
 }
 
 func newSite(t *testing.T, connect func(testsite.Interceptor) catalogs.Catalog) site {

@@ -15,6 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/twmb/avro/ocf"
+
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
 // person is short, and sorts first, so that it is also a bound of its column.
@@ -88,6 +90,7 @@ func TestTheErasureStepsLeaveNoFileWithThePersonsValue(t *testing.T) {
 	others := []string{"2,2026-10-01,us,20", "4,2026-10-02,us,40", "6,2026-10-03,us,60"}
 	for name, shape := range map[string][]string{
 		"by day": nil, "by person": {"--partition-by", "region"}, "sorted": {"--no-partition", "--sort-by", "region"},
+		"with vectors": append(formatFlags(testsite.MergeOnRead), "--partition-by", "bucket(1,region)"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			onEach(t, []string{"disk", "s3"}, func(t *testing.T, s *site) {

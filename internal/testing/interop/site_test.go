@@ -20,6 +20,7 @@ import (
 // The exit codes that the tests expect.
 const (
 	exitDone     = 0
+	exitFailed   = 1
 	exitUsage    = 2
 	exitConflict = 3
 	exitRejected = 4

@@ -149,6 +149,7 @@ func (r *pastRun) args(more ...string) []string {
 }
 
 func (g *turns) commit(run *pastRun, displaces func(order) bool) string {
+	g.setWriteModes()
 	g.site.run("write", run.args()...).says("^committed")
 	g.land(run, displaces)
 	return done
@@ -165,6 +166,7 @@ func (g *turns) append() string {
 
 func (g *turns) merge() string {
 	orders := g.upserts()
+	g.lineage.updated(ordersWhere(g.orders, sharingAnID(orders)), orders)
 	return g.commit(g.newRun(orders, "--mode", "merge", "--key", "id"), sharingAnID(orders))
 }
 
@@ -259,6 +261,7 @@ func (g *turns) recent(runs []*pastRun, count int) *pastRun {
 
 // revertOne must be refused if rows of the run are gone, and must land if only compactions have touched its days.
 func (g *turns) revertOne() string {
+	g.setWriteModes()
 	run := g.recent(g.standing, 3)
 	if g.random.IntN(4) > 0 { // Most runs soon lose a row, and a refusal shows less than a revert.
 		run = g.recent(slices.DeleteFunc(slices.Clone(g.standing), func(r *pastRun) bool { return !g.intact(r) }), 2)
@@ -275,6 +278,7 @@ func (g *turns) revertOne() string {
 		return "refused, after an expiry or a change"
 	}
 	g.revert(run)
+	g.lineage.undid(run, run.out)
 	return done
 }
 
@@ -294,5 +298,6 @@ func (g *turns) rollBackOne() string {
 		return "refused, after an expiry"
 	}
 	g.rollBack(run)
+	g.lineage.undid(run, g.orders)
 	return done
 }

@@ -2,6 +2,7 @@ package interop
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -10,13 +11,15 @@ import (
 	"testing"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
-// fullGame is enough turns for every move to take effect.
-const fullGame = 200
+// fullGame is enough turns for every move to take effect, and shortGame for each to be made.
+const fullGame, shortGame = 200, 45
 
 var (
-	sparkTurns = flag.Int("turns", fullGame, "how many random turns Spark and onceberg take")
+	sparkTurns = flag.Int("turns", 0, "how many random turns Spark and onceberg take on each format; by default 200 on v2 and 45 on the others")
 	sparkSeed  = flag.Uint64("seed", 1, "chooses those turns")
 )
 
@@ -30,7 +33,9 @@ type turns struct {
 	// waiting is the run that is staged, if any.
 	waiting *waitingRun
 	// named holds the size of each file that a manifest names, by the manifest's location.
-	named map[string]map[string]int64
+	named   map[string]map[string]int64
+	format  testsite.Format
+	lineage lineage
 }
 
 // A move takes one turn, and says how it ended.
@@ -42,18 +47,31 @@ type move struct {
 
 func TestRandomTurnsWithSpark(t *testing.T) {
 	t.Parallel()
+	for _, format := range testsite.Formats {
+		length := shortGame
+		if format == testsite.V2 {
+			length = fullGame
+		}
+		t.Run(string(format), func(t *testing.T) { playWithSpark(t, format, cmp.Or(*sparkTurns, length)) })
+	}
+}
+
+func playWithSpark(t *testing.T, format testsite.Format, length int) {
 	s := newSite(t, "java")
-	g := &turns{site: s, spark: s.withSpark(), partitions: []string{"day"}, named: map[string]map[string]int64{}}
-	g.random = rand.New(rand.NewPCG(*sparkSeed, 0))
+	g := &turns{site: s, format: format, spark: s.withSpark(), partitions: []string{"day"}, named: map[string]map[string]int64{}}
+	g.random = rand.New(rand.NewPCG(*sparkSeed, uint64(slices.Index(testsite.Formats, format))))
 	g.dayChanged = map[string]int{}
-	g.spark.create("date", "PARTITIONED BY (day)")
+	g.spark.create("date", "PARTITIONED BY (day) TBLPROPERTIES ('format-version' = '"+cmp.Or(format.Properties()["format-version"], "2")+"')")
 	g.sparkInserts()
 
 	// Like cards from a deck, so that even a short game has every move.
 	moves := slices.Concat(sparksMoves, ourMoves)
 	var deck []move
 	ends := map[string]int{}
-	for g.turn = 1; g.turn <= *sparkTurns; g.turn++ {
+	for g.turn = 1; g.turn <= length; g.turn++ {
+		if format == testsite.Upgraded && g.turn == length/2 {
+			g.upgrade()
+		}
 		if len(deck) == 0 {
 			deck = g.shuffled(moves)
 		}
@@ -64,12 +82,13 @@ func TestRandomTurnsWithSpark(t *testing.T) {
 		s.wantRows(spellOrders(g.orders))
 		g.wantFilteredRows()
 		g.wantNamedFiles()
+		g.wantRowIDs()
 	}
 	for _, end := range slices.Sorted(maps.Keys(ends)) {
 		t.Logf("%3d %s", ends[end], end)
 	}
 	for _, m := range moves {
-		if *sparkTurns >= fullGame && ends[m.name+": "+done] == 0 {
+		if length >= fullGame && ends[m.name+": "+done] == 0 {
 			t.Errorf("%q never had any effect", m.name)
 		}
 	}
