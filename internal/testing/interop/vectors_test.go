@@ -2,8 +2,12 @@ package interop
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
 const mergeOnRead = "'write.delete.mode' = 'merge-on-read', 'write.merge.mode' = 'merge-on-read'"
@@ -77,4 +81,58 @@ except Exception as error:
 	if s.summary("deleted-data-files") != 0 {
 		t.Error("the compaction rewrote a file for an empty vector")
 	}
+}
+
+func TestABadVectorIsDamageAndBringsNoRowBack(t *testing.T) {
+	t.Parallel()
+	for name, spoil := range map[string]func(path string, data []byte) error{
+		"missing": func(path string, _ []byte) error { return os.Remove(path) },
+		"cut":     func(path string, data []byte) error { return os.WriteFile(path, data[:20], 0o600) },
+		"changed": func(path string, data []byte) error {
+			const position = 40 // After the headers of the file, the blob, the 64-bit bitmap and the 32-bit one.
+			data[position] ^= 2
+			return os.WriteFile(path, data, 0o600)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, "disk")
+			s.write(day1, fiveRows, formatFlags(testsite.MergeOnRead)...)
+			s.write(day2, rows2)
+			s.run("delete", "--where", "id=2", "--run-id", "delete")
+			path := must(filepath.Glob(filepath.Join(s.home.Name, "data", "*.puffin")))(t)[0]
+			check(t, spoil(path, must(os.ReadFile(path))(t)))
+
+			s.exits(exitRefused, "cat", "--date", day1).says("delete file.*puffin(?s:.*)repair")
+			s.exits(exitRefused, "maintain compact")
+			s.exits(exitRefused, "revert", "delete")
+			s.exits(exitRejected, "verify").says("puffin")
+			s.run("maintain repair", "--date", day1)
+			s.wantRows(rows2)
+			if left := s.summary("total-delete-files"); left != 0 {
+				t.Errorf("%d delete files outlived their data file", left)
+			}
+		})
+	}
+}
+
+// Spark puts the vectors of many data files in one Puffin file.
+func TestWeReplaceOneOfTheVectorsThatShareAFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "java")
+	sp := s.withSpark()
+	sp.create("date", "TBLPROPERTIES ('format-version' = '3', "+mergeOnRead+")")
+	s.write(day1, v3Day1)
+	s.write(day2, v3Day2)
+	sp.run("DELETE FROM $table WHERE id IN (2, 6)")
+	if files := sp.run("SELECT count(*), count(DISTINCT file_path) FROM $table.delete_files").lines()[0]; files != "2,1" {
+		t.Fatalf("Spark wrote so many vectors, in so many files: %s", files)
+	}
+	s.wantRows(v3Day1[:1], v3Day1[2:], v3Day2[:2])
+	s.run("delete", "--where", "id=1", "--run-id", "delete")
+	sp.wantDeleteFiles("PUFFIN,1", "PUFFIN,2")
+	s.run("maintain compact", "--date", day1)
+	s.run("maintain expire", "--older-than", "0")
+	s.cleanOrphans()
+	s.wantRows(v3Day1[2:], v3Day2[:2])
+	s.wantEveryFile()
 }

@@ -32,7 +32,7 @@ func bucketNamed(t *testing.T, name string) testenv.S3 {
 }
 
 func TestTheManualsCommandsWorkAsShown(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/recipes.md", "docs/changes.md"} {
+	for _, page := range []string{"README.md", "docs/recipes.md", "docs/changes.md", "docs/format-v3.md"} {
 		t.Run(page, func(t *testing.T) { followPage(t, page) })
 	}
 }
