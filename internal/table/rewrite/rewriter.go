@@ -96,7 +96,8 @@ func keyOf(layout *schema.Layout, rows rowset.Set) copyKey {
 	fmt.Fprintln(hash, layout.Schema, layout.Spec.ID(), layout.Order)
 	for _, portion := range rows {
 		fmt.Fprintln(hash, rowset.Describe(portion.File), portion.Others)
-		fmt.Fprintln(hash, fmt.Sprint(portion.File.Inherited()))
+		firstRowID, sequence, numbered := portion.File.Inherited()
+		fmt.Fprintln(hash, firstRowID, sequence, numbered)
 		if portion.Positions != nil {
 			_, _ = portion.Positions.WriteTo(hash) // A hash does not fail.
 		}

@@ -1,6 +1,7 @@
 package interop
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -9,10 +10,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/iceberg-go/table"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/onceberg/onceberg/internal/catalogs"
 	"github.com/onceberg/onceberg/internal/testing/testcatalog"
 	"github.com/onceberg/onceberg/internal/testing/testsite"
+	"github.com/onceberg/onceberg/snapshot"
+	"github.com/onceberg/onceberg/writer"
 )
 
 func formatFlags(format testsite.Format) (flags []string) {
@@ -239,4 +245,24 @@ func TestEnginesReadOurDeletionVectors(t *testing.T) {
 	s.wantRows(v3Merged)
 	s.run("revert", "changes")
 	s.wantRows(v3Day1, v3Day2)
+}
+
+// Another engine's upgrade adds no snapshot, so no requirement of the write's first try fails.
+func TestAWriteLandsInATableThatIsUpgradedWhileItReads(t *testing.T) {
+	onEach(t, []string{"disk", "sqlite", "rest", "java"}, func(t *testing.T, s *site) {
+		s.write(day1, v3Day1)
+		state := s.state()
+		source := writer.SourceFunc(func(ctx context.Context, _ writer.Request) (array.RecordReader, error) {
+			other := (*catalogs.Handle)(s.home.Open(t)).Catalog()
+			_, err := other.CommitTable(ctx, must(other.LoadTable(ctx))(t), nil, []table.Update{table.NewUpgradeFormatVersionUpdate(3)})
+			return parseRows(t, state.Metadata.CurrentSchema(), v3Changes), err
+		})
+		must(writer.Write(t.Context(), s.home.Open(t), source, writer.Options{Mode: snapshot.Merge, Key: []string{"id"}, RunID: "changes"}))(t)
+		if head := s.state().Metadata.CurrentSnapshot(); head.AddedRows == nil || *head.AddedRows < 5 {
+			t.Errorf("the snapshot gave IDs to %v rows", head.AddedRows)
+		}
+		s.wantRows(v3Changes, v3Day1[1:])
+		s.run("revert", "changes")
+		s.wantRows(v3Day1)
+	})
 }

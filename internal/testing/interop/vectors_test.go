@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/iceberg-go"
+
 	"github.com/onceberg/onceberg/internal/testing/testsite"
 )
 
@@ -135,4 +137,25 @@ func TestWeReplaceOneOfTheVectorsThatShareAFile(t *testing.T) {
 	s.cleanOrphans()
 	s.wantRows(v3Day1[2:], v3Day2[:2])
 	s.wantEveryFile()
+}
+
+// Back in its old file, the row would fall to a later equality delete, which never met it.
+func TestARevertCopiesRowsThatEqualityDeletesWouldTake(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "sqlite")
+	theirs := s.withIcebergGo()
+	theirs.create(iceberg.PrimitiveTypes.Date, testsite.MergeOnRead.Properties())
+	theirs.append(fiveRows)
+	theirs.deleteByEquality(fiveRows[:1])
+	theirs.deleteByPosition(2)
+	s.run("delete", "--where", "id=3", "--run-id", "delete")
+	s.wantRows(fiveRows[3:])
+	theirs.deleteByEquality(fiveRows[2:4])
+	s.run("revert", "delete").says("1 back")
+	s.wantRows(fiveRows[2:3], fiveRows[4:])
+	s.run("maintain compact")
+	s.wantRows(fiveRows[2:3], fiveRows[4:])
+	if left := s.summary("total-delete-files"); left != 0 {
+		t.Errorf("the compaction left %d delete files", left)
+	}
 }
