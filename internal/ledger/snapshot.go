@@ -56,7 +56,8 @@ func KeepsRows(s *table.Snapshot) bool {
 
 // RemovedRows reports whether a snapshot that we wrote removed any data file, or changed a deletion vector.
 func RemovedRows(s *table.Snapshot) bool {
-	return Summary(s)["deleted-data-files"] != "" || Summary(s)["added-dvs"] != ""
+	summary := Summary(s)
+	return cmp.Or(summary["deleted-data-files"], summary["added-dvs"], summary["removed-dvs"]) != ""
 }
 
 // Engine returns the name and version that another engine left in its snapshot, if it did.

@@ -167,10 +167,13 @@ func (c *Comparison) differing(ctx context.Context, from state, to *table.Snapsh
 
 func (c *Comparison) chooseFiles(ctx context.Context, to *table.Snapshot) error {
 	gone, come, err := c.differing(ctx, c.base, to)
+	if err != nil {
+		return err
+	}
 	c.parts = 1
 	c.addGroup(group{side: before, columns: c.Layout.Schema}, gone)
 	c.addGroup(group{side: after, columns: c.Layout.Schema, part: everyPart}, come)
-	return err
+	return c.narrowShared(ctx)
 }
 
 // chooseFilesOfParts keeps apart each part's own rows, which add up, from what it did to the table's, which overlaps.

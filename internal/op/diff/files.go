@@ -48,9 +48,12 @@ type group struct {
 	files   []*file
 }
 
-// file is a data file that only one side has.
+// file is a data file that only one side has, or the rows of one that only one side has.
 type file struct {
 	scan.File
+	// only, if set, has the positions of those rows, or with others of the rest.
+	only   *roaring64.Bitmap
+	others bool
 	*group
 	number int32
 	// allLone says that every row inside the interval is lone. Otherwise rows holds the positions of each fate but same.
@@ -73,6 +76,33 @@ func (c *Comparison) addGroup(g group, files []scan.File) {
 		c.files = append(c.files, f)
 	}
 	c.groups = append(c.groups, &g)
+}
+
+// narrowShared leaves out the rows that both sides have in one file, where only its deletes differ.
+func (c *Comparison) narrowShared(ctx context.Context) error {
+	earlier := map[string]*file{}
+	var pairs [][2]*file
+	for _, f := range c.files {
+		if f.side == before {
+			earlier[f.Data.FilePath()] = f
+		} else if was := earlier[f.Data.FilePath()]; was != nil {
+			pairs = append(pairs, [2]*file{was, f})
+		}
+	}
+	return c.reader.EachFile(ctx, len(pairs), func(ctx context.Context, i int) error {
+		was, is := pairs[i][0], pairs[i][1]
+		deletedThen, err := c.reader.Deleted(ctx, was.File)
+		if err != nil {
+			return err
+		}
+		deletedNow, err := c.reader.Deleted(ctx, is.File)
+		if err != nil {
+			return err
+		}
+		was.only = roaring64.AndNot(deletedNow, deletedThen)
+		is.only = roaring64.AndNot(deletedThen, deletedNow)
+		return nil
+	})
 }
 
 func (f *file) has(wanted ...fate) bool {
@@ -137,8 +167,11 @@ func (c *Comparison) readAtOnce(ctx context.Context, files []*file, columns *ice
 }
 
 func (c *Comparison) readFile(ctx context.Context, reader *rowset.Reader, f *file, columns *iceberg.Schema, visit func(piece) error) error {
+	if f.isEmpty() {
+		return nil
+	}
 	var position uint64
-	for batch, err := range reader.Read(ctx, rowset.Set{{File: f.File}}, columns) {
+	for batch, err := range reader.Read(ctx, rowset.Set{{File: f.File, Positions: f.only, Others: f.others}}, columns) {
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
@@ -155,12 +188,16 @@ func (c *Comparison) readFile(ctx context.Context, reader *rowset.Reader, f *fil
 }
 
 func stored(files []*file) []scan.File {
-	plain := make([]scan.File, len(files))
-	for i, f := range files {
-		plain[i] = f.File
+	var plain []scan.File
+	for _, f := range files {
+		if !f.isEmpty() {
+			plain = append(plain, f.File)
+		}
 	}
 	return plain
 }
+
+func (f *file) isEmpty() bool { return f.only != nil && !f.others && f.only.IsEmpty() }
 
 // isOneSided reports whether no row can cancel or pair with another.
 func (c *Comparison) isOneSided() bool {
@@ -175,7 +212,7 @@ func (c *Comparison) countAll(ctx context.Context) error {
 			f.allLone = true
 			date, oneDay := c.reader.DayOf(f.Data)
 			inside := c.within == nil || c.within.File(f.Data, c.reader.Tree.Spec(f.Data)) == region.All
-			if !oneDay || !inside || len(f.Deletes) > 0 {
+			if !oneDay || !inside || f.HasDeletes() || f.only != nil {
 				uncounted = append(uncounted, f)
 			} else if f.Data.Count() > 0 {
 				c.day(date).count(g.side, lone, f.Data.Count())

@@ -119,6 +119,9 @@ func (s *summing) baseFiles(ctx context.Context) ([]*file, error) {
 		inBase := byName[rowset.Describe(f.File)]
 		if inBase == nil && s.parts > 1 {
 			return nil, s.partsDiffer("were staged on different files, so their totals cannot be told")
+		} else if inBase != nil && f.only != nil {
+			inBase.only, inBase.others = f.only, true
+			files = append(files, f)
 		} else if inBase != nil {
 			inBase.allLone = f.allLone
 			for what := range f.rows {

@@ -23,7 +23,9 @@ type Edit struct {
 	Add, Remove []iceberg.DataFile
 	// Vectors are deletion vectors. Each takes the place of the position deletes that its data file had.
 	Vectors []iceberg.DataFile
-	// Revives says that a vector lacks positions which the one before it had.
+	// Cleared has the paths of the data files that lose their vector, and get no other.
+	Cleared []string
+	// Revives says that a row is no longer deleted.
 	Revives bool
 	// Idle is delete files to remove.
 	Idle []iceberg.DataFile

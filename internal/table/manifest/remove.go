@@ -15,7 +15,7 @@ type removal struct {
 	// data says of each data file whether it has been found.
 	data map[string]bool
 	idle map[string]bool
-	// outdated holds the data files whose own position deletes go: they are removed, or get a new vector.
+	// outdated holds the data files whose own position deletes go: they are removed, or their vector changes.
 	outdated map[string]bool
 }
 
@@ -29,6 +29,9 @@ func removalOf(child Child) removal {
 	}
 	for _, vector := range child.Edit.Vectors {
 		r.outdated[*vector.ReferencedDataFile()] = true
+	}
+	for _, path := range child.Edit.Cleared {
+		r.outdated[path] = true
 	}
 	for _, file := range child.Edit.Idle {
 		r.idle[scan.Identity(file)] = true

@@ -78,7 +78,7 @@ func operation(child Child) table.Operation {
 	switch edit := child.Edit; {
 	case child.Compacts:
 		return table.OpReplace
-	case len(edit.Remove)+len(edit.Vectors) == 0:
+	case len(edit.Remove)+len(edit.Vectors)+len(edit.Cleared) == 0:
 		return table.OpAppend
 	case len(edit.Add) == 0 && !edit.Revives:
 		return table.OpDelete

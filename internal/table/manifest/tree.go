@@ -90,17 +90,19 @@ func (t *Tree) Changes(ctx context.Context) (added []scan.File, removed []iceber
 	return added, removed, err
 }
 
-// AddedVectors returns the deletion vectors that the tree's own snapshot added.
-func (t *Tree) AddedVectors(ctx context.Context) (vectors []iceberg.DataFile, err error) {
-	entries, err := t.Entries(ctx, func(m iceberg.ManifestFile) bool {
-		return !isData(m) && m.SnapshotID() == t.Snapshot.SnapshotID && m.HasAddedFiles()
-	})
+// VectorChanges returns the deletion vectors that the tree's own snapshot added and removed.
+func (t *Tree) VectorChanges(ctx context.Context) (added, removed []iceberg.DataFile, err error) {
+	entries, err := t.Entries(ctx, func(m iceberg.ManifestFile) bool { return !isData(m) && m.SnapshotID() == t.Snapshot.SnapshotID })
 	for _, entry := range entries {
-		if entry.Status() == iceberg.EntryStatusADDED && scan.IsVector(entry.DataFile()) {
-			vectors = append(vectors, entry.DataFile())
+		switch {
+		case entry.SnapshotID() != t.Snapshot.SnapshotID || !scan.IsVector(entry.DataFile()):
+		case isDeleted(entry):
+			removed = append(removed, entry.DataFile())
+		default:
+			added = append(added, entry.DataFile())
 		}
 	}
-	return vectors, err
+	return added, removed, err
 }
 
 // Entries returns every entry of the wanted manifests, those of removed files too.

@@ -36,8 +36,9 @@ type Edit struct {
 	added    []addedFile
 	isAdded  map[string]bool
 	removed  map[string]iceberg.DataFile
-	// vectors holds the new deletion vectors, by their data files' paths. revives says that one lacks a former position.
+	// vectors holds the new deletion vectors, or nil for none, by their data files' paths.
 	vectors map[string]iceberg.DataFile
+	// revives says that a row has been taken out of one.
 	revives bool
 	// modeKey is the table property that says how rows are removed.
 	modeKey string
@@ -86,7 +87,11 @@ func (e *Edit) files(ctx context.Context, within *region.Region) ([]scan.File, e
 func (e *Edit) Net() manifest.Edit {
 	net := manifest.Edit{Remove: slices.Collect(maps.Values(e.removed)), Revives: e.revives}
 	for _, path := range slices.Sorted(maps.Keys(e.vectors)) {
-		net.Vectors = append(net.Vectors, e.vectors[path])
+		if vector := e.vectors[path]; vector != nil {
+			net.Vectors = append(net.Vectors, vector)
+		} else {
+			net.Cleared = append(net.Cleared, path)
+		}
 	}
 	for _, file := range e.added {
 		net.Add = append(net.Add, file.DataFile)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -55,9 +54,6 @@ func (e *Edit) hide(ctx context.Context, rows rowset.Set) (left rowset.Set, err 
 
 // revive brings rows back by taking them out of their files' deletion vectors. It returns the portions that have to be
 // copied: their file has left the table, or has equality deletes that might take them again.
-//
-// A vector that is left empty is still written. Iceberg for Java sees a conflict only in an added delete file, and a
-// compaction of its own that began earlier would otherwise lose the rows.
 func (e *Edit) revive(ctx context.Context, rows rowset.Set) (left rowset.Set, err error) {
 	partial := rows.Where(func(p rowset.Portion) bool { return p.Positions != nil })
 	if !e.HasLineage() || len(partial) == 0 {
@@ -92,27 +88,35 @@ func (e *Edit) revive(ctx context.Context, rows rowset.Set) (left rowset.Set, er
 // setVectors writes deletion vectors, and puts them in the place of their files' others.
 func (e *Edit) setVectors(ctx context.Context, vectors []datafile.Vector) error {
 	written, err := store.Map(ctx, vectors, e.writeVector)
-	for _, vector := range slices.Concat(written...) {
-		e.vectors[*vector.ReferencedDataFile()] = vector
+	for i, file := range written {
+		e.vectors[vectors[i].Data.FilePath()] = file
 	}
 	return err
 }
 
-// writeVector returns one file, which an earlier try may have written.
-func (e *Edit) writeVector(ctx context.Context, vector datafile.Vector) ([]iceberg.DataFile, error) {
+// writeVector returns a file that an earlier try may have written, or nil for an empty vector. Spark passes over one
+// of those when it deletes, and so would give its data file a second.
+func (e *Edit) writeVector(ctx context.Context, vector datafile.Vector) (iceberg.DataFile, error) {
+	if vector.Positions.IsEmpty() {
+		return nil, nil
+	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, "vector of", vector.Data.FilePath())
 	_, _ = vector.Positions.WriteTo(hash) // A hash does not fail.
-	return e.rewriter.once(copyKey(hash.Sum(nil)), func() ([]iceberg.DataFile, error) {
+	files, err := e.rewriter.once(copyKey(hash.Sum(nil)), func() ([]iceberg.DataFile, error) {
 		file, err := datafile.WriteVector(ctx, e.rewriter.options(e), vector, *e.Tree.Spec(vector.Data))
 		return []iceberg.DataFile{file}, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	return files[0], nil
 }
 
 // withVector returns one of the tree's files as the edit has it.
 func (e *Edit) withVector(file scan.File) scan.File {
-	if vector := e.vectors[file.Data.FilePath()]; vector != nil {
-		return file.WithVector(scan.Delete{File: vector, Sequence: math.MaxInt64})
+	if vector, changed := e.vectors[file.Data.FilePath()]; changed {
+		return file.WithVector(vector)
 	}
 	return file
 }

@@ -51,10 +51,13 @@ func (f File) Vector() (Delete, bool) {
 	return Delete{}, false
 }
 
-// WithVector returns the file with a deletion vector in the place of all its position deletes.
-func (f File) WithVector(vector Delete) File {
+// WithVector returns the file with a deletion vector, or with none for nil, in the place of all its position deletes.
+func (f File) WithVector(vector iceberg.DataFile) File {
 	byPosition := func(d Delete) bool { return d.File.ContentType() == iceberg.EntryContentPosDeletes }
-	f.Deletes = append(slices.DeleteFunc(slices.Clone(f.Deletes), byPosition), vector)
+	f.Deletes = slices.DeleteFunc(slices.Clone(f.Deletes), byPosition)
+	if vector != nil {
+		f.Deletes = append(f.Deletes, Delete{File: vector})
+	}
 	return f
 }
 

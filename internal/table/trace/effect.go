@@ -80,27 +80,31 @@ func (t Tracer) changeOf(ctx context.Context, entry ledger.Entry) (c change, err
 		return c, err
 	}
 	c.added = added
-	vectors, err := tree.AddedVectors(ctx)
-	if err != nil || len(removed)+len(vectors) == 0 {
+	newVectors, oldVectors, err := tree.VectorChanges(ctx)
+	touched := slices.Concat(removed, newVectors, oldVectors)
+	if err != nil || len(touched) == 0 {
 		return c, err
 	}
 	if parent == nil {
 		return c, cannotRevert(entry, fmt.Errorf("the snapshot before it has %w, and with it the rows that it replaced", view.ErrExpired))
 	}
-	listed, err := t.listedNear(ctx, parent, slices.Concat(removed, vectors))
+	listed, err := t.listedNear(ctx, parent, touched)
 	if err != nil {
 		return c, err
 	}
 	gone := rowset.Fresh(removed).Paths()
 	vectorOf := map[string]iceberg.DataFile{}
-	for _, vector := range vectors {
+	for _, vector := range oldVectors {
+		vectorOf[*vector.ReferencedDataFile()] = nil
+	}
+	for _, vector := range newVectors {
 		vectorOf[*vector.ReferencedDataFile()] = vector
 	}
 	for _, file := range listed {
 		if path := file.Data.FilePath(); gone[path] {
 			c.removed = append(c.removed, file)
-		} else if vectorOf[path] != nil {
-			if err := t.compareVector(ctx, &c, file, vectorOf[path]); err != nil {
+		} else if vector, changed := vectorOf[path]; changed {
+			if err := t.compareVector(ctx, &c, file, vector); err != nil {
 				return c, err
 			}
 		}
@@ -117,13 +121,13 @@ func (t Tracer) listedNear(ctx context.Context, tree *manifest.Tree, files []ice
 	return tree.Files(ctx, owned)
 }
 
-// compareVector adds to a change what a file's new vector did.
+// compareVector adds to a change what a file's new vector did, or the loss of its vector.
 func (t Tracer) compareVector(ctx context.Context, c *change, file scan.File, vector iceberg.DataFile) error {
 	before, err := t.Rows.Deleted(ctx, file)
 	if err != nil {
 		return err
 	}
-	after, err := t.Rows.Deleted(ctx, file.WithVector(scan.Delete{File: vector}))
+	after, err := t.Rows.Deleted(ctx, file.WithVector(vector))
 	if err != nil {
 		return err
 	}

@@ -57,8 +57,7 @@ func TestAVectorFoldsInOlderDeletesAndARevertTakesOutOnlyItsOwn(t *testing.T) {
 	s.wantEveryFile()
 }
 
-// Spark's compaction has read the file with its vector by the time that the revert lands.
-func TestJavaSeesAConflictInARevertThatEmptiesAVector(t *testing.T) {
+func TestSparkGoesOnFromARevertThatEmptiesAVector(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "java")
 	sp := s.withSpark()
@@ -67,22 +66,22 @@ func TestJavaSeesAConflictInARevertThatEmptiesAVector(t *testing.T) {
 	s.run("delete", "--where", "id=2", "--run-id", "delete")
 	began := s.state().Metadata.CurrentSnapshot().SnapshotID
 	s.run("revert", "delete")
+	sp.wantDeleteFiles()
+
+	// This compaction read the file with its vector, before the revert.
 	refused := sp.java(fmt.Sprintf(`
-old = table.newScan().useSnapshot(%d).planFiles().iterator().next().file()
-new = iceberg.DataFiles.builder(table.spec()).copy(old).withPath(old.location() + ".compacted").build()
+task = table.newScan().useSnapshot(%d).planFiles().iterator().next()
+new = iceberg.DataFiles.builder(table.spec()).copy(task.file()).withPath(task.file().location() + ".compacted").build()
 try:
-    table.newRewrite().validateFromSnapshot(%[1]d).deleteFile(old).addFile(new).commit()
+    table.newRewrite().validateFromSnapshot(%[1]d).deleteFile(task.file()).deleteFile(task.deletes()[0]).addFile(new).commit()
 except Exception as error:
-    result = int("found new" in str(error))`, began))
+    result = int("Missing required files" in str(error))`, began))
 	if refused != "1" {
 		t.Error("Java committed a compaction that lacks the returned row")
 	}
-	s.wantRows(fiveRows)
-	s.run("maintain compact")
-	sp.wantDeleteFiles()
-	if s.summary("deleted-data-files") != 0 {
-		t.Error("the compaction rewrote a file for an empty vector")
-	}
+	sp.run("DELETE FROM $table WHERE id = 1")
+	sp.wantDeleteFiles("PUFFIN,1")
+	s.wantRows(fiveRows[1:])
 }
 
 func TestABadVectorIsDamageAndBringsNoRowBack(t *testing.T) {
