@@ -216,7 +216,7 @@ class Arena:
             return lambda folder: peers_script("peers.py", name, changes, folder, "--timeout", self.timeout)
 
         def spark(folder: str) -> list[str]:
-            return spark_script("sparkmerge.py", source, changes, folder, self.timeout)
+            return spark_script("sparkmerge.py", source, changes, folder, self.timeout, "upsert")
 
         return [
             merger("delta-rs", "delta", "delta", job("delta-merge")),

@@ -1,10 +1,10 @@
 """Load one Parquet file and merge another by order_id, and print the seconds that Spark took for the merge.
 
-usage: sparkmerge.py INPUT CHANGES FOLDER TIMEOUT [KEY=VALUE...]
+usage: sparkmerge.py INPUT CHANGES FOLDER TIMEOUT upsert|update [KEY=VALUE...]
 
 It runs with the Python of the spark service, on the empty table that peers.py has made. The clock starts once Spark has
 loaded INPUT and merged a few rows into another table, so that it is warm. Both tables get the properties at the end.
-SIGALRM ends a merge that takes more than TIMEOUT seconds.
+An update inserts no row, which lets Spark broadcast the changes. SIGALRM ends a merge that takes more than TIMEOUT seconds.
 """
 
 import os
@@ -45,11 +45,12 @@ def start(folder: str) -> Any:
     return SparkSession.builder.config(map=settings).getOrCreate()
 
 
-def merge(spark: Any, table: str, rows: Any) -> None:
+def merge(spark: Any, table: str, rows: Any, kind: str) -> None:
     rows.createOrReplaceTempView("changes")
+    inserts = {"upsert": "when not matched then insert *", "update": ""}[kind]
     spark.sql(
         f"merge into {table} old using changes on old.order_id = changes.order_id"
-        " when matched then update set * when not matched then insert *"
+        f" when matched then update set * {inserts}"
     )
 
 
@@ -61,7 +62,7 @@ def stop(spark: Any) -> None:
     jvm.wait()
 
 
-def main(source: str, path: str, folder: str, timeout: str, *settings: str) -> None:
+def main(source: str, path: str, folder: str, timeout: str, kind: str, *settings: str) -> None:
     spark = start(folder)
     properties = ", ".join("'{}' = '{}'".format(*setting.split("=")) for setting in settings)
     if properties:
@@ -71,10 +72,10 @@ def main(source: str, path: str, folder: str, timeout: str, *settings: str) -> N
     few.writeTo("scratch.bench.few").partitionedBy(few["order_date"]).create()
     if properties:
         spark.sql(f"alter table scratch.bench.few set tblproperties ({properties})")
-    merge(spark, "scratch.bench.few", few)
+    merge(spark, "scratch.bench.few", few, kind)
     signal.alarm(int(timeout))
     started = time.perf_counter()
-    merge(spark, "peer.bench.rows", spark.read.parquet(path))
+    merge(spark, "peer.bench.rows", spark.read.parquet(path), kind)
     print(time.perf_counter() - started)
     signal.alarm(0)
     stop(spark)

@@ -40,7 +40,9 @@ def ours(arena: Arena, source: str, changes: str, keys: int, notes: list[str]) -
         if "deleted-data-files" in summary or summary.get("added-position-deletes") != str(keys):
             sys.exit(f"expected {keys} deleted positions, and no data file rewritten: {summary}")
         written = size_of(table) - before
-        notes.append(f"onceberg rewrote no data file, and wrote {written:,} bytes: {written / before:.3%} of the table.")
+        notes.append(
+            f"onceberg rewrote no data file, and wrote {written:,} bytes: {written / before:.3%} of the table."
+        )
         return check_rows(table)
 
     return Entrant("onceberg", prepare, check)
@@ -53,7 +55,7 @@ def vectors(arena: Arena, rounds: int, rows: int) -> None:
     notes: list[str] = []
 
     def command(folder: str) -> list[str]:
-        return spark_script("sparkmerge.py", source, changes, folder, arena.timeout, *PROPERTIES)
+        return spark_script("sparkmerge.py", source, changes, folder, arena.timeout, "update", *PROPERTIES)
 
     spark = arena.other_tool(
         "Spark", lambda: arena.made_by_peer("empty", source), command, "catalog", [source, changes]

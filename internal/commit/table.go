@@ -106,7 +106,8 @@ func (t *Table) LoadWritable(ctx context.Context) (*view.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := schema.CheckFormat(view.Metadata); err != nil && !(t.Upgrades && view.Metadata.Version() == 1) {
+	leavesV1 := t.Upgrades && view.Metadata.Version() == 1
+	if err := schema.CheckFormat(view.Metadata); err != nil && !leavesV1 {
 		return nil, err
 	}
 	if keeper, ok := t.catalog.(catalogs.Keeper); ok {
