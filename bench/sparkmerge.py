@@ -4,7 +4,8 @@ usage: sparkmerge.py INPUT CHANGES FOLDER TIMEOUT upsert|update [KEY=VALUE...]
 
 It runs with the Python of the spark service, on the empty table that peers.py has made. The clock starts once Spark has
 loaded INPUT and merged a few rows into another table, so that it is warm. Both tables get the properties at the end.
-An update inserts no row, which lets Spark broadcast the changes. SIGALRM ends a merge that takes more than TIMEOUT seconds.
+An update inserts no row, which lets Spark broadcast the changes.
+SIGALRM ends a merge that takes more than TIMEOUT seconds.
 """
 
 import os

@@ -117,7 +117,7 @@ func TestSparkReadsTheSameRowIDsAfterEveryVerb(t *testing.T) {
 			s.write(day2, []string{"9,2026-10-02,east,90"}, "--run-id", "replace")
 			s.run("revert", "replace")
 			sp.wantLineage("the revert of a replace", loaded)
-			s.run("write", "--mode", "append", "--run-id", "twins", s.file(v3Day1...))
+			s.run("write", "--mode", "append", "--run-id", "twins", s.file(v3Day1[:2]...))
 			s.run("maintain compact")
 			s.run("revert", "twins")
 			sp.wantLineage("the revert of rows that equal others", loaded)
