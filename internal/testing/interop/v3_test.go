@@ -216,24 +216,47 @@ func (s *site) upgradeAndMerge(version string) {
 }
 
 func TestEveryCatalogTakesTablesOfFormatV3(t *testing.T) {
-	onEach(t, testcatalog.Kinds, func(t *testing.T, s *site) {
-		s.write(day1, v3Day1, formatFlags(testsite.MergeOnRead)...)
-		s.run("backfill", "--start", day2, "--through", day3, "--on-empty", "commit", s.file(v3Day2...))
-		vectors := 2
-		if path.Base(t.Name()) == "seaweedfs" { // Its table buckets take no Puffin file.
-			s.exits(exitFailed, "write", "--mode", "merge", "--key", "id", "--run-id", "changes", s.file(v3Changes...)).says("deletion vector.*denied")
-			s.wantRows(v3Day1, v3Day2)
-			s.run("alter", "--unset", "write.merge.mode")
-			vectors = 0
-		}
-		s.merge("changes", v3Changes)
-		if version := s.state().Metadata.Version(); version != 3 || s.summary("added-dvs") != vectors {
-			t.Fatalf("the table is in format v%d, with %d new vectors", version, s.summary("added-dvs"))
-		}
-		s.wantRows(v3Merged)
-		s.merge("changes", v3Changes).says("^skipped")
-		s.run("verify")
-	})
+	for _, format := range []testsite.Format{testsite.MergeOnRead, testsite.Upgraded} {
+		t.Run(string(format), func(t *testing.T) {
+			onEach(t, slices.Concat(testcatalog.Kinds, testcatalog.Profiles), func(t *testing.T, s *site) {
+				s.write(day1, v3Day1, formatFlags(format)...)
+				s.run("alter", "--format-version", "3").says(map[testsite.Format]string{testsite.MergeOnRead: "^skipped", testsite.Upgraded: "^altered"}[format])
+				s.useEveryVerbOnV3(path.Base(t.Name()))
+			})
+		})
+	}
+}
+
+func (s *site) useEveryVerbOnV3(kind string) {
+	s.run("backfill", "--start", day2, "--through", day3, "--on-empty", "commit", s.file(v3Day2...))
+	vectors := 2
+	if kind == "seaweedfs" { // Its table buckets take no Puffin file.
+		s.exits(exitFailed, "write", "--mode", "merge", "--key", "id", "--run-id", "changes", s.file(v3Changes...)).says("deletion vector.*denied")
+		s.wantRows(v3Day1, v3Day2)
+		s.run("alter", "--unset", "write.merge.mode", "--unset", "write.delete.mode")
+		vectors = 0
+	}
+	s.merge("changes", v3Changes)
+	if version := s.state().Metadata.Version(); version != 3 || s.summary("added-dvs") != vectors {
+		s.t.Fatalf("the table is in format v%d, with %d new vectors", version, s.summary("added-dvs"))
+	}
+	s.wantRows(v3Merged)
+	s.run("delete", "--where", "id=6", "--run-id", "delete")
+	if kind == "nessie" { // It shows no earlier snapshot.
+		s.exits(exitRefused, "rollback", "delete")
+		s.run("write", "--mode", "append", "--run-id", "again", s.file(v3Day2[2]))
+	} else {
+		s.run("rollback", "delete")
+	}
+	s.run("maintain compact")
+	s.wantRows(v3Merged)
+	s.merge("changes", v3Changes).says("^skipped")
+	s.run("verify")
+	if kind != "nessie" {
+		s.run("revert", "changes")
+		s.run("maintain expire", "--older-than", "0")
+		s.wantRows(v3Day1, v3Day2)
+	}
 }
 
 func TestEnginesReadOurDeletionVectors(t *testing.T) {
