@@ -88,7 +88,8 @@ func playWithSpark(t *testing.T, format testsite.Format, length int) {
 		t.Logf("%3d %s", ends[end], end)
 	}
 	for _, m := range moves {
-		if length >= fullGame && ends[m.name+": "+done] == 0 {
+		leftAlone := format != testsite.V2 && m.name == "Spark rewrites position deletes" // It rewrites no vector.
+		if length >= fullGame && !leftAlone && ends[m.name+": "+done] == 0 {
 			t.Errorf("%q never had any effect", m.name)
 		}
 	}
