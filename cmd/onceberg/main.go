@@ -5,6 +5,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -13,6 +14,7 @@ import (
 
 	_ "github.com/onceberg/onceberg/cmd/onceberg/faststart"
 	"github.com/onceberg/onceberg/internal/cli"
+	"github.com/onceberg/onceberg/internal/cli/parent"
 )
 
 // version is set by a release, with -ldflags "-X main.version=...".
@@ -20,8 +22,18 @@ var version string
 
 // SIGPIPE keeps its default, so a closed standard output ends the process in silence.
 func main() {
-	os.Exit(cli.Run(untilSignal(), cli.Process{
-		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+	ctx, stop := context.WithCancel(untilSignal())
+	link, err := parent.Connect(stop)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+	args := os.Args[1:]
+	if link != nil {
+		args = link.Args
+	}
+	os.Exit(cli.Run(ctx, cli.Process{
+		Args: args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Parent: link,
 		Version: releaseOrBuildVersion(), LimitMemory: limitMemory,
 	}))
 }

@@ -83,7 +83,7 @@ func fitSource(input source, options *writer.BackfillOptions) error {
 	}
 	rows.IsBackfill = true
 	switch {
-	case len(rows.Command) > 0:
+	case len(rows.Command) > 0, rows.Supply != nil:
 		rows.Options.Stdin = nil // The commands run at once, and could not share it.
 		options.OnConflict = cmp.Or(options.OnConflict, writer.ConflictSkip)
 	case !rows.IsPattern():

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/onceberg/onceberg/internal/cli/parent"
 	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
@@ -19,6 +20,8 @@ type Process struct {
 	Args                  []string
 	Stdin, Stdout, Stderr *os.File
 	Version               string
+	// Parent, if there is one, gives the rows of "-", and is told what a person would read on standard error.
+	Parent *parent.Link
 	// LimitMemory is told the budget of --memory before a verb starts.
 	LimitMemory func(budget int64)
 }
@@ -80,9 +83,10 @@ service, or NAMESPACE.TABLE with --catalog.`,
 		Example: `  onceberg write ./lake/orders --date 2026-10-05 orders.csv
   onceberg runs ./lake/orders
   onceberg rollback ./lake/orders 2026-10-05`,
-		Version:       a.Version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:          a.Version,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: unmarkOperands,
 	}
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onceberg/onceberg/internal/batch/spill"
+	"github.com/onceberg/onceberg/internal/cli/parent"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -113,7 +114,7 @@ func (a *app) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 	if errors.As(err, new(toldError)) || errors.Is(a.outputErr, syscall.EPIPE) {
 		return f.code
 	}
-	if f.code == exitConflict {
+	if f.code == exitConflict && a.Parent == nil {
 		f.Hint = a.fillCommands(cmd, f.Hint)
 	}
 	if (a.json || f.code == exitUsage && asksForJSON(a.Args)) && !errors.As(err, new(inJSONError)) {
@@ -143,6 +144,10 @@ func (a *app) complain(prefix string, f failure, unwritten bool) {
 		message += "\nNothing was written."
 	case unwritten:
 		message = strings.TrimSuffix(message, ".") + ". Nothing was written."
+	}
+	if a.Parent != nil {
+		a.Parent.Tell(parent.Event{Failure: &parent.Failure{Code: f.code, Message: message, Hint: printableLines(f.Hint)}})
+		return
 	}
 	if f.Hint != "" {
 		message += "\n" + printableLines(f.Hint)

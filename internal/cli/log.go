@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"log/slog"
+
+	"github.com/onceberg/onceberg/snapshot"
 )
 
 // logger logs each step with --verbose, and otherwise prints only warnings.
@@ -24,6 +26,6 @@ func (warningPrinter) Enabled(_ context.Context, level slog.Level) bool {
 }
 
 func (w warningPrinter) Handle(_ context.Context, record slog.Record) error {
-	w.app.aside("warning:", record.Message)
+	w.app.warning(snapshot.Warning{Message: record.Message})
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
+	"github.com/onceberg/onceberg/internal/cli/parent"
 	"github.com/onceberg/onceberg/snapshot"
 )
 
@@ -55,14 +56,32 @@ func jsonLine(value any) (string, error) {
 }
 
 // note tells the user something that is not a result, on standard error.
-func (a *app) note(format string, args ...any) { a.aside("note:", fmt.Sprintf(format, args...)) }
+func (a *app) note(format string, args ...any) {
+	text := a.aboutTable(fmt.Sprintf(format, args...))
+	a.aside("note: "+text, parent.Event{Note: text})
+}
 
-func (a *app) aside(label, text string) {
+func (a *app) warning(w snapshot.Warning) {
+	text := a.aboutTable(w.Message)
+	a.aside("warning: "+text, parent.Event{Warning: &parent.Warning{Code: string(w.Code), Column: w.Column, Message: text}})
+}
+
+// aboutTable makes text printable, and with --all starts it with its table's short name.
+func (a *app) aboutTable(text string) string {
 	if a.turn != nil {
 		text = a.turn.table.Name + ": " + text
 	}
+	return printable(text)
+}
+
+// aside prints a line for a person, or sends its event to the parent.
+func (a *app) aside(line string, event parent.Event) {
+	if a.Parent != nil {
+		a.Parent.Tell(event)
+		return
+	}
 	defer a.progress.pause()()
-	_, _ = fmt.Fprintln(a.Stderr, label, printable(text)) // A lost note is no failure.
+	_, _ = fmt.Fprintln(a.Stderr, line) // A lost note is no failure.
 }
 
 // printable escapes what could move a terminal's cursor or reorder its text.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/onceberg/onceberg/internal/cli/parent"
 )
 
 const redrawEvery = 100 * time.Millisecond
@@ -23,11 +25,18 @@ type progress struct {
 	timer *time.Timer
 	// pauses counts those who are using the terminal.
 	pauses int
+	// parent is told the count in place of the terminal, and last was at toldAt.
+	parent *parent.Link
+	total  int64
+	toldAt time.Time
 }
 
-// startProgress shows a bar with an estimate, or a running count if total is negative. It does nothing off a terminal.
+// startProgress shows a bar with an estimate, or a running count if total is negative.
+// Off a terminal it tells only a parent.
 func (a *app) startProgress(total int64, units string) {
-	if isTerminal(a.Stderr) && os.Getenv("TERM") != "dumb" && !a.verbose {
+	if a.Parent != nil {
+		a.progress.startTelling(a.Parent, total, units)
+	} else if isTerminal(a.Stderr) && os.Getenv("TERM") != "dumb" && !a.verbose {
 		a.progress.start(a.Stderr, total, units)
 	}
 }
@@ -48,6 +57,21 @@ func (p *progress) start(terminal io.Writer, total int64, units string) {
 	p.timer = time.AfterFunc(redrawEvery, p.redraw)
 }
 
+func (p *progress) startTelling(link *parent.Link, total int64, units string) {
+	p.stop()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.parent = link
+	p.total = total
+	p.units = units
+	p.tell()
+}
+
+func (p *progress) tell() {
+	p.toldAt = time.Now()
+	p.parent.Tell(parent.Event{Progress: &parent.Progress{Done: p.done, Total: p.total, Units: p.units}})
+}
+
 // addReady counts a unit that only waits for its commit. Runs land in bursts, and this is what moves in between.
 func (p *progress) addReady() {
 	p.mu.Lock()
@@ -59,6 +83,10 @@ func (p *progress) add(n int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done += n
+	// Runs land in bursts, and each is told, or the count would stand at a burst's first.
+	if p.parent != nil && (p.total >= 0 || time.Since(p.toldAt) >= redrawEvery) {
+		p.tell()
+	}
 	if p.bar != nil && p.timer == nil && p.pauses == 0 {
 		p.bar.Describe(number(p.done) + " " + p.units)
 		_ = p.bar.Add64(n)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -49,6 +50,9 @@ func (a *app) inputOptions(flags *inputFlags, properties map[string]string) (inp
 	o := flags.options
 	o.Store = schemes.New(properties)
 	o.Stdin = a.Stdin
+	if a.Parent != nil {
+		o.Stdin = a.Parent.Rows(time.Time{}, time.Time{})
+	}
 	o.Stderr = a.Stderr
 	return o, o.Validate()
 }
@@ -68,6 +72,9 @@ func (a *app) runSource(cmd *cobra.Command, args []string, r *runFlags, query *q
 
 // newFeed returns the input that the arguments after TABLE name.
 func (a *app) newFeed(cmd *cobra.Command, args []string, options input.Options) (*feed.Feed, error) {
+	if a.Parent != nil && a.Parent.ByInterval {
+		return &feed.Feed{Supply: a.Parent.Rows, Options: options}, nil
+	}
 	if dash := cmd.ArgsLenAtDash(); dash > 0 {
 		paths, command := args[:dash-1], args[dash-1:]
 		switch {

@@ -12,7 +12,6 @@ import (
 	"github.com/onceberg/onceberg/internal/input"
 	"github.com/onceberg/onceberg/internal/input/feed"
 	"github.com/onceberg/onceberg/internal/input/pgread"
-	"github.com/onceberg/onceberg/snapshot"
 	"github.com/onceberg/onceberg/writer"
 )
 
@@ -75,7 +74,7 @@ The source may also be a PostgreSQL query, with --from and --query.`,
 			if err != nil {
 				return err
 			}
-			settings.OnWarning = func(w snapshot.Warning) { a.aside("warning:", w.Message) }
+			settings.OnWarning = a.warning
 			files := input.Files(against, settings)
 			defer files.Close()
 			options.Against = feed.Plain{Source: files}

@@ -181,7 +181,7 @@ func (a *app) warn(result writer.Result) {
 		sameCause := func(w snapshot.Warning) bool { return causeOf(w) == causeOf(warning) }
 		if !slices.ContainsFunc(earlier, sameCause) {
 			a.warned = append(a.warned, warning)
-			a.aside("warning:", warning.Message)
+			a.warning(warning)
 		}
 	}
 }

@@ -1,8 +1,10 @@
-// Package feed gives each run of a write or a backfill its input: files, files named by date, or a command.
+// Package feed gives each run of a write or a backfill its input: files, files named by date, a command or a
+// function.
 package feed
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -23,11 +25,13 @@ const (
 	endPlaceholder   = "{end}"
 )
 
-// Feed is a writer.Source of files, a pattern of files, or a command. Set its fields before the first Open.
+// Feed is a writer.Source of files, a pattern of files, a command or a function. Set its fields before the first Open.
 type Feed struct {
-	// Either Paths or Command is set. They may hold placeholders.
+	// One of Paths, Command and Supply is set. The first two may hold placeholders.
 	Paths, Command []string
-	Options        input.Options
+	// Supply returns the content of one run, whose times are zero if it has no interval.
+	Supply  func(start, end time.Time) io.ReadCloser
+	Options input.Options
 	// MissingIsEmpty reads a day for which a pattern has no file as one with no rows.
 	MissingIsEmpty bool
 	// OnEmpty is the run's. With IsBackfill, a name that finds no file for any date may empty no day.
@@ -36,6 +40,8 @@ type Feed struct {
 
 	// inputs holds each *input.Source that is being read, or about to be read again, by its snapshot.Interval.
 	inputs sync.Map
+	// supplied holds the io.Closer of each of those that came from Supply.
+	supplied sync.Map
 	// typeWarnings are about the types that Columns chose for every run.
 	typeWarnings []snapshot.Warning
 	// anyDay says that the first name finds a file for some date. It is looked up when a day has none.
@@ -115,6 +121,8 @@ func (f *Feed) inputFor(ctx context.Context, request writer.Request) (*input.Sou
 	}
 	var source *input.Source
 	switch {
+	case f.Supply != nil:
+		source = f.supply(request)
 	case len(f.Command) > 0:
 		argv, err := f.commandFor(request)
 		if err != nil {
@@ -132,6 +140,18 @@ func (f *Feed) inputFor(ctx context.Context, request writer.Request) (*input.Sou
 	}
 	f.inputs.Store(request.Interval, source)
 	return source, nil
+}
+
+func (f *Feed) supply(request writer.Request) *input.Source {
+	var start, end time.Time
+	if !request.Interval.IsZero() {
+		start, end = request.Interval.Times(request.Zone)
+	}
+	content := f.Supply(start, end)
+	f.supplied.Store(request.Interval, content)
+	options := f.Options
+	options.Stdin = content
+	return input.Files([]string{"-"}, options)
 }
 
 func (f *Feed) commandFor(request writer.Request) ([]string, error) {
@@ -163,6 +183,9 @@ func (f *Feed) Columns(ctx context.Context, request writer.Request) (*arrow.Sche
 func (f *Feed) finish(interval snapshot.Interval) {
 	if source, ok := f.inputs.LoadAndDelete(interval); ok {
 		_ = source.(*input.Source).Close() // Its reader has reported all that bears on the rows.
+	}
+	if content, ok := f.supplied.LoadAndDelete(interval); ok {
+		_ = content.(io.Closer).Close()
 	}
 }
 
