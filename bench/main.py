@@ -11,6 +11,7 @@ from pathlib import Path
 from arena import BUCKET, FIRST_DAY, RELEASED_COMMIT, REPOSITORY, Arena, expect_status, first_days, output_of, script
 from deletes import delete
 from fromdatabase import postgres
+from fromframe import frame
 from hourly import hourly
 from measure import Entrant, print_standings, race
 from sortedload import sort
@@ -172,6 +173,7 @@ SUITES: dict[str, Callable[[Arena, int, int], None]] = {
     suite.__name__: suite
     for suite in (
         formats,
+        frame,
         lineitem,
         text,
         variants,

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Start Airflow 3 on 127.0.0.1, let the example DAGs catch up, print the tables' runs, and stop.
 
-airflow and onceberg must be on PATH, and AWS_* must lead to the store, such as a MinIO with a bucket named lake.
+Run it in an environment with onceberg[airflow]. AWS_* must lead to the store, such as a MinIO with a bucket named lake.
 Airflow keeps its state in SQLite, unless AIRFLOW__DATABASE__SQL_ALCHEMY_CONN names another database.
 """
 
@@ -21,11 +21,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import onceberg
+
 HERE = Path(__file__).resolve().parent
 # Each DAG writes the table of its own name. This is how many runs it has to catch up on.
 RUNS = {"orders": 2, "orders_in_parts": 1}
 SERVERS = [["api-server"], ["dag-processor"], ["scheduler", "--skip-serve-logs"]]
 PATIENCE_SECONDS = 600
+# This file shows that a folder is the example's home.
+MARKER = "onceberg-example"
 
 
 def configure(home: Path, port: int, password: str) -> None:
@@ -120,19 +124,18 @@ def main() -> None:
     parser.add_argument("--stay", action="store_true", help="keep Airflow running until Ctrl-C")
     args = parser.parse_args()
     home, url, password = args.home.resolve(), f"http://127.0.0.1:{args.port}", secrets.token_urlsafe()
-    for program in ("airflow", "onceberg"):
-        if not shutil.which(program):
-            parser.error(f"{program} is not on PATH")
-    if (home / "airflow.cfg").exists() and not (home / "extracts").exists():
+    if not shutil.which("airflow"):
+        parser.error("airflow is not on PATH")
+    if (home / "airflow.cfg").exists() and not (home / MARKER).exists():
         parser.error(f"{home} is another Airflow's home: name a new folder")
 
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (home / "extracts").mkdir(exist_ok=True)
+    (home / MARKER).touch()
     configure(home, args.port, password)
     os.environ.update(
         AIRFLOW_HOME=str(home),
         LAKE=args.lake,
-        EXTRACTS=str(home / "extracts"),
+        PYTHONPATH=os.pathsep.join(filter(None, [str(HERE.parent), os.environ.get("PYTHONPATH")])),  # For shop.py.
         PATH=os.environ["PATH"] + os.pathsep + str(HERE.parent),  # For export-orders.
         SCARF_ANALYTICS="false",
         no_proxy="127.0.0.1," + os.environ.get("no_proxy", os.environ.get("NO_PROXY", "")),
@@ -146,7 +149,8 @@ def main() -> None:
     with ExitStack() as stack:
         catch_up(url, password, [stack.enter_context(airflow(home, server)) for server in SERVERS])
         for table in RUNS:
-            subprocess.run(["onceberg", "runs", f"{args.lake}/{table}"], check=True)
+            for run in onceberg.runs(f"{args.lake}/{table}"):
+                print(table, run.run_id, run.state, run.rows, "rows, from", run.attempt)
         if args.stay:
             print(f"Airflow is at {url}, with its login in {home}/passwords.json. Ctrl-C stops it.", flush=True)
             signal.pause()

@@ -13,6 +13,7 @@ spark = SparkSession.builder.config(
         "spark.master": "local-cluster[2,1,1024]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.master.rest.enabled": "false",
         "spark.ui.enabled": "false",
         "spark.log.level": "ERROR",
         "spark.sql.session.timeZone": "America/New_York",

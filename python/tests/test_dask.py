@@ -40,8 +40,9 @@ def test_64_partitions_land_as_one_snapshot_though_a_worker_is_killed(table, tmp
 
     frame = spread(rows, 64)
     frame = frame.map_partitions(die_midway, meta=frame._meta)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback)
+    with cluster, Client(cluster) as client:
         before = set(client.run(os.getpid).values())
         first = onceberg.write(frame, table, date=DAY, key="order_id")
         assert len(before - set(client.run(os.getpid).values())) == 1

@@ -78,7 +78,10 @@ def test_a_type_checker_sees_keywords_and_results(tmp_path):
         ("--key columns cannot be null", "`key` columns cannot be null"),
         ("Add --from and --query, or --skip-lines 2.", "Add `from_` and `query`, or skip_lines=2."),
         ("(or --before DAY)", "(or before=DAY)"),
-        ("Use `onceberg maintain expire TABLE --older-than 0`.", "Use `onceberg.maintain.expire(TABLE, older_than=\"0\")`."),
+        (
+            "Use `onceberg maintain expire TABLE --older-than 0`.",
+            'Use `onceberg.maintain.expire(TABLE, older_than="0")`.',
+        ),
         ('"--reapply" in in/--key.csv is no --flag', '"--reapply" in in/--key.csv is no --flag'),
     ],
 )

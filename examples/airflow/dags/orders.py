@@ -1,10 +1,13 @@
-"""Extract a day of orders, load it into $LAKE/orders, and notify. Any task may be retried, cleared or backfilled."""
+"""Load a day of orders into $LAKE/orders, and notify. Any task may be retried, cleared or backfilled."""
 
+import os
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from airflow.providers.standard.operators.bash import BashOperator
-from airflow.sdk import DAG
+import pyarrow as pa
+from airflow.sdk import DAG, task
 from airflow.timetables.interval import CronDataIntervalTimetable
+from shop import export_orders
 
 with DAG(
     "orders",
@@ -13,33 +16,19 @@ with DAG(
     start_date=datetime(2026, 1, 3, tzinfo=UTC),
     end_date=datetime(2026, 1, 4, tzinfo=UTC),  # Only to keep the example short.
     catchup=True,
-    default_args={"retries": 3, "retry_delay": timedelta(seconds=5), "append_env": True},
+    default_args={"retries": 3, "retry_delay": timedelta(seconds=5)},
 ):
-    # $EXTRACTS is a folder that every worker sees.
-    extract = BashOperator(
-        task_id="extract",
-        bash_command='export-orders "$DAY" > "$EXTRACTS/$DAY.csv"',
-        env={"DAY": "{{ data_interval_start | ds }}"},
-    )
-
-    # The run ID comes from the interval, so every try has the same one. The JSON line becomes the task's XCom.
-    load = BashOperator(
-        task_id="load",
-        bash_command="""onceberg write "$LAKE/orders" --start "$START" --end "$END" \
-            --key order_id --type 'amount=decimal(10,2)' --json "$EXTRACTS/$DAY.csv" """,
-        env={
-            "DAY": "{{ data_interval_start | ds }}",
-            "START": "{{ data_interval_start | ts }}",
-            "END": "{{ data_interval_end | ts }}",
-        },
-    )
+    # The run ID comes from the interval, so every try has the same one. The result becomes the task's XCom.
+    @task.onceberg(table=f"{os.environ.get('LAKE', 's3://lake')}/orders", options={"key": "order_id"})
+    def load(data_interval_start: datetime) -> pa.Table:
+        return export_orders(data_interval_start.date())
 
     # Notify after a skip too: the try that committed may have died before it could say so. The receiver drops
-    # repeats by snapshot_id, which a skip reports unchanged. Put your webhook in place of echo.
-    notify = BashOperator(
-        task_id="notify",
-        bash_command='echo "$RESULT"',
-        env={"RESULT": "{{ ti.xcom_pull(task_ids='load') }}"},
-    )
+    # repeats by snapshot_id, which a skip reports unchanged. Put your webhook in place of print.
+    @task
+    def notify(result: dict[str, Any]) -> dict[str, Any]:
+        message = {"run_id": result["run_id"], "snapshot_id": result["snapshot_id"]}
+        print(message)
+        return message
 
-    extract >> load >> notify
+    notify(load())

@@ -1,13 +1,15 @@
 """Fan a day out over mapped tasks, and land all its parts in $LAKE/orders_in_parts as one snapshot."""
 
+import os
 from datetime import UTC, datetime, timedelta
 
-from airflow.providers.standard.operators.bash import BashOperator
-from airflow.sdk import DAG
+import onceberg
+from airflow.sdk import DAG, task
 from airflow.timetables.interval import CronDataIntervalTimetable
+from onceberg.airflow import OncebergWriteOperator
 
-PARTS = 3
-DAY = "{{ data_interval_start | ds }}"
+TABLE = f"{os.environ.get('LAKE', 's3://lake')}/orders_in_parts"
+PARTS = ["1/3", "2/3", "3/3"]
 
 with DAG(
     "orders_in_parts",
@@ -15,20 +17,22 @@ with DAG(
     start_date=datetime(2026, 2, 1, tzinfo=UTC),
     end_date=datetime(2026, 2, 1, tzinfo=UTC),  # Only to keep the example short.
     catchup=True,
-    default_args={"retries": 3, "retry_delay": timedelta(seconds=5), "append_env": True},
+    default_args={"retries": 3, "retry_delay": timedelta(seconds=5)},
 ):
     # Each part goes to a branch of its own, where readers of the table do not see it.
-    stage = BashOperator.partial(
-        task_id="stage",
-        bash_command="""onceberg write "$LAKE/orders_in_parts" --date "$DAY" --stage --part "$PART" \
-            --type 'amount=decimal(10,2)' --json -- export-orders "$DAY" "$PART" """,
-    ).expand(env=[{"DAY": DAY, "PART": f"{k}/{PARTS}"} for k in range(1, PARTS + 1)])
-
-    # The run ID of one plain day is its date. The key is checked across the parts.
-    publish = BashOperator(
-        task_id="publish",
-        bash_command='onceberg publish "$LAKE/orders_in_parts" "$DAY" --key order_id --json',
-        env={"DAY": DAY},
+    stage = OncebergWriteOperator.partial(task_id="stage", table=TABLE).expand_kwargs(
+        [
+            {
+                "command": ["export-orders", "{date}", part],
+                "options": {"stage": True, "part": part, "type": {"amount": "decimal(10,2)"}},
+            }
+            for part in PARTS
+        ]
     )
 
-    stage >> publish
+    # The run ID of one plain day is its date. The key is checked across the parts.
+    @task
+    def publish(data_interval_start: datetime) -> str | None:
+        return onceberg.publish(TABLE, data_interval_start.date(), key="order_id").snapshot_id
+
+    stage >> publish()

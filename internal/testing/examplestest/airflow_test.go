@@ -25,7 +25,7 @@ type airflow struct {
 	database *pgx.Conn
 }
 
-// startAirflow returns once the DAGs have caught up. The task that first runs a command with victim in it is killed.
+// startAirflow returns once the DAGs have caught up. The task that first gets a result with victim in it is killed.
 func startAirflow(t *testing.T, victim string) *airflow {
 	t.Helper()
 	program, database := testenv.Airflow(t), testenv.Postgres(t)
@@ -37,6 +37,7 @@ func startAirflow(t *testing.T, victim string) *airflow {
 		"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC=sqlite+aiosqlite://")
 	t.Cleanup(func() { a.showLogs(t) })
 
+	a.addTroubles(t)
 	a.killAfter(t, victim)
 	a.keep(t, "run", filepath.Join(filepath.Dir(program), "python"), example(t, "airflow/run.py"), a.path("airflow"),
 		"--lake", "s3://"+a.bucket.Bucket, "--port", freePort(t), "--stay")
@@ -92,7 +93,7 @@ func (a *airflow) command(t *testing.T, name string, args ...string) {
 	a.await(t, "the runs of "+name, func() bool {
 		return len(a.query(t, "SELECT run_id FROM dag_run WHERE state IN ('queued', 'running')")) == 0
 	})
-	if failed := a.query(t, "SELECT run_id FROM dag_run WHERE state <> 'success'"); len(failed) > 0 {
+	if failed := a.query(t, "SELECT run_id FROM dag_run WHERE state <> 'success' AND dag_id <> 'troubles'"); len(failed) > 0 {
 		t.Fatalf("runs failed: %q", failed)
 	}
 }
@@ -107,38 +108,16 @@ func (a *airflow) backfill(t *testing.T, name, first, last string) {
 		"--reprocess-behavior", "completed")
 }
 
-// result is a line of onceberg's JSON.
-type result struct {
-	Status     string `json:"status"`
-	RunID      string `json:"run_id"`
-	SnapshotID string `json:"snapshot_id"`
-}
-
-func parseResults(t *testing.T, lines []string) []result {
-	t.Helper()
-	results := make([]result, len(lines))
-	for i, line := range lines {
-		if err := json.Unmarshal([]byte(line), &results[i]); err != nil {
-			t.Fatalf("%q: %v", line, err)
-		}
-	}
-	return results
-}
-
 // wantStatuses checks every status that onceberg has reported to a task so far, by run. It also checks that the
 // latest notification of each day of orders names the snapshot that committed it.
 func (a *airflow) wantStatuses(t *testing.T, want map[string]string) {
 	t.Helper()
-	got, snapshots := map[string]string{}, map[string]string{}
-	var lines []string
-	for _, line := range a.calls(t) {
-		if strings.HasPrefix(line, "{") { // The rest is the script's listing of runs.
-			lines = append(lines, line)
-		}
-	}
-	for _, r := range parseResults(t, lines) {
-		got[r.RunID] = strings.TrimSpace(got[r.RunID] + " " + r.Status)
-		if r.Status == "committed" && r.RunID != fannedOutDay {
+	calls := a.calls(t)
+	got := statusesOf(calls)
+	delete(got, troubledDay)
+	snapshots := map[string]string{}
+	for _, r := range calls {
+		if r.Status == "committed" && strings.HasPrefix(r.RunID, "2026-01") {
 			snapshots[r.RunID] = r.SnapshotID
 		}
 	}
@@ -146,7 +125,7 @@ func (a *airflow) wantStatuses(t *testing.T, want map[string]string) {
 		t.Fatalf("statuses (-want +got):\n%s", diff)
 	}
 	notified := map[string]string{}
-	for _, r := range parseResults(t, a.query(t, "SELECT value #>> '{}' FROM xcom WHERE task_id = 'notify' AND key = 'return_value'")) {
+	for _, r := range parseResults(t, a.query(t, "SELECT value::text FROM xcom WHERE task_id = 'notify' AND key = 'return_value'")) {
 		notified[r.RunID] = r.SnapshotID
 	}
 	if diff := cmp.Diff(snapshots, notified); diff != "" {
@@ -154,11 +133,58 @@ func (a *airflow) wantStatuses(t *testing.T, want map[string]string) {
 	}
 }
 
-const fannedOutDay = "2026-02-01"
+const (
+	fannedOutDay = "2026-02-01"
+	troubledDay  = "2026-03-01"
+)
+
+// addTroubles gives Airflow the DAG in testdata beside the example's, and the connection that it uses.
+func (a *airflow) addTroubles(t *testing.T) {
+	t.Helper()
+	if err := os.CopyFS(a.path("dags"), os.DirFS(example(t, "airflow/dags"))); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink(absolute(t, "testdata/troubles.py"), a.path("dags/troubles.py")); err != nil {
+		t.Fatal(err)
+	}
+	connection, err := json.Marshal(map[string]any{"conn_type": "generic", "extra": a.bucket.Properties()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.env = append(a.env, "AIRFLOW__CORE__DAGS_FOLDER="+a.path("dags"), "AIRFLOW_CONN_LAKE="+string(connection))
+}
+
+func (a *airflow) wantTroublesHandled(t *testing.T) {
+	t.Helper()
+	a.await(t, "the DAG troubles", func() bool {
+		return len(a.query(t, "SELECT run_id FROM dag_run WHERE dag_id = 'troubles' AND end_date IS NOT NULL")) > 0
+	})
+	got := a.query(t, "SELECT concat_ws(' ', task_id, state, try_number) FROM task_instance WHERE dag_id = 'troubles' ORDER BY 1")
+	if diff := cmp.Diff([]string{"conflicts failed 1", "stopped success 2"}, got); diff != "" {
+		t.Errorf("tasks and their tries (-want +got):\n%s", diff)
+	}
+	if log := a.taskLogs(t, "conflicts"); !strings.Contains(log, "Conflict: run "+troubledDay) {
+		t.Errorf("the log does not tell of the conflict:\n%s", log)
+	}
+	a.wantTable(t, "stopped", dailyHistory(1), troubledDay)
+	const describe = `print(load().current_snapshot().summary["onceberg.attempt"])`
+	if attempt := a.home("stopped").PyIceberg(t, describe); !strings.HasPrefix(attempt, "troubles/stopped/") || !strings.HasSuffix(attempt, "/try=2") {
+		t.Errorf("the attempt is recorded as %s", attempt)
+	}
+}
+
+func (a *airflow) taskLogs(t *testing.T, task string) (text string) {
+	t.Helper()
+	names, _ := fs.Glob(os.DirFS(a.dir), "airflow/logs/dag_id=*/*/task_id="+task+"/*.log")
+	for _, name := range names {
+		text += a.read(t, name)
+	}
+	return text
+}
 
 // The steps share one Airflow, which is slow to start, and each goes on from the one before.
 func TestAirflowLandsEachDayOnce(t *testing.T) {
-	a := startAirflow(t, "--start 2026-01-03")
+	a := startAirflow(t, `"run_id":"2026-01-03"`)
 
 	t.Log("a task killed after its commit is retried and skips, and the fan-out lands one snapshot")
 	want := map[string]string{
@@ -172,6 +198,9 @@ func TestAirflowLandsEachDayOnce(t *testing.T) {
 		t.Errorf("tries of load (-want +got):\n%s", diff)
 	}
 	a.wantTable(t, "orders_in_parts", stagedHistory, fannedOutDay)
+
+	t.Log("a conflict is not retried, and a task that is stopped commits nothing")
+	a.wantTroublesHandled(t)
 
 	t.Log("a backfill loads the missing days and skips the other")
 	a.backfill(t, "backfill-1", "2026-01-01", "2026-01-03")

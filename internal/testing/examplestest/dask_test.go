@@ -25,7 +25,7 @@ type cluster struct {
 
 func startCluster(t *testing.T) *cluster {
 	t.Helper()
-	python := testenv.Python(t)
+	python := testenv.Frames(t)
 	c := &cluster{site: newSite(t, filepath.Dir(python)), python: python}
 	c.env = append(c.env, "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT=120s", "DASK_TEMPORARY_DIRECTORY="+c.dir)
 	c.keep(t, "scheduler", python, append([]string{"-m", "dask", "scheduler", "--port", "0"}, onLoopback...)...)
@@ -46,9 +46,9 @@ func (c *cluster) addWorkers(t *testing.T, names ...string) {
 	}
 }
 
-// loadLosingAWorker runs the example, and kills the worker that has just run the command with victim in it.
-// It returns what onceberg printed meanwhile.
-func (c *cluster) loadLosingAWorker(t *testing.T, victim, table string, args ...string) []string {
+// loadLosingAWorker runs the example, and kills the worker that is about to get a result with victim in it.
+// It returns the statuses of each run meanwhile.
+func (c *cluster) loadLosingAWorker(t *testing.T, victim, table string, args ...string) map[string]string {
 	t.Helper()
 	before := len(c.calls(t))
 	c.killAfter(t, victim)
@@ -56,36 +56,27 @@ func (c *cluster) loadLosingAWorker(t *testing.T, victim, table string, args ...
 	if c.workers = slices.DeleteFunc(c.workers, (*server).ended); len(c.workers) != 1 {
 		t.Fatalf("%d workers are left of two, want one", len(c.workers))
 	}
-	return c.calls(t)[before:]
-}
-
-func countPrefix(lines []string, prefix string) (n int) {
-	for _, line := range lines {
-		if strings.HasPrefix(line, prefix) {
-			n++
-		}
-	}
-	return n
+	return statusesOf(c.calls(t)[before:])
 }
 
 func TestDaskLandsEverythingOnceThoughAWorkerIsKilled(t *testing.T) {
 	c := startCluster(t)
 
 	c.addWorkers(t, "worker-1", "worker-2")
-	calls := c.loadLosingAWorker(t, "--date 2026-01-16", "days", "days", "2026-01-01", "2026-01-31")
+	statuses := c.loadLosingAWorker(t, `"run_id":"2026-01-16"`, "days", "days", "2026-01-01", "2026-01-31")
 	for _, day := range january(31) {
-		if n := countPrefix(calls, "committed "+day); n != 1 {
-			t.Errorf("%s was committed %d times: %q", day, n, calls)
+		if n := strings.Count(statuses[day], "committed"); n != 1 {
+			t.Errorf("%s was committed %d times: %q", day, n, statuses)
 		}
 	}
-	if countPrefix(calls, "skipped 2026-01-16") == 0 {
-		t.Errorf("the killed worker's day was not run again and skipped: %q", calls)
+	if !strings.Contains(statuses["2026-01-16"], "skipped") {
+		t.Errorf("the killed worker's day was not run again and skipped: %q", statuses)
 	}
 	c.wantTable(t, "days", dailyHistory(31), january(31)...)
 
 	c.addWorkers(t, "worker-3")
-	calls = c.loadLosingAWorker(t, "--part 3/6", "parts", "parts", "2026-02-01", "6")
-	if countPrefix(calls, "staged ") <= 6 || countPrefix(calls, "committed ") != 1 {
+	calls := c.loadLosingAWorker(t, "part_3_of_6", "parts", "parts", "2026-02-01", "6")["2026-02-01"]
+	if strings.Count(calls, "staged") <= 6 || strings.Count(calls, "committed") != 1 {
 		t.Errorf("want six parts staged, some again, and one commit: %q", calls)
 	}
 	c.wantTable(t, "parts", stagedHistory, "2026-02-01")

@@ -1,2 +1,3 @@
-// Package examplestest runs the programs in examples/ under a real Dask cluster and a real Airflow. It has only tests.
+// Package examplestest runs the programs in examples/ under a real Dask cluster, Airflow and Dagster.
+// It has only tests.
 package examplestest

@@ -1,6 +1,7 @@
 package examplestest
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,7 +25,8 @@ const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) { testenv.Main(m) }
 
-// site is where an example runs: a bucket, and an environment whose onceberg is the wrapper in testdata.
+// site is where an example runs: a bucket, and an environment with the Python package, whose binary is the wrapper in
+// testdata.
 type site struct {
 	dir     string
 	bucket  testenv.S3
@@ -40,11 +42,23 @@ func newSite(t *testing.T, programs string) *site {
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, output)
 	}
-	path := []string{absolute(t, "testdata"), example(t, "."), programs, os.Getenv("PATH")}
+	s.install(t)
+	path := []string{example(t, "."), programs, os.Getenv("PATH")}
 	// Nothing else is inherited, so no setting of the user's Dask or Airflow, and no proxy, applies.
 	s.env = append(s.bucket.Env(), "PATH="+strings.Join(path, ":"), "HOME="+s.dir, "TRAP="+s.dir, "LC_ALL=C.UTF-8",
+		"PYTHONPATH="+s.path("packages")+":"+example(t, "."),
 		"GORACE=atexit_sleep_ms=0") // With -race in GOFLAGS, each command would take a second to exit.
 	return s
+}
+
+func (s *site) install(t *testing.T) {
+	t.Helper()
+	pip := exec.CommandContext(t.Context(), testenv.Frames(t), "-m", "pip", "install", "--no-index", "--no-deps",
+		"--no-build-isolation", "--target", s.path("packages"), "../../../python")
+	pip.Env = append(os.Environ(), "ONCEBERG_WHEEL_BINARY="+absolute(t, "testdata/onceberg"))
+	if output, err := pip.CombinedOutput(); err != nil {
+		t.Fatalf("pip install: %v\n%s", err, output)
+	}
 }
 
 func absolute(t *testing.T, path string) string {
@@ -70,7 +84,7 @@ func (s *site) read(t *testing.T, name string) string {
 	return string(data)
 }
 
-// killAfter has the caller of the next onceberg whose arguments hold text killed, just after that command succeeds.
+// killAfter has the caller of the next onceberg whose JSON holds text killed, just after that command succeeds.
 func (s *site) killAfter(t *testing.T, text string) {
 	t.Helper()
 	if err := os.WriteFile(s.path("victim"), []byte(text), 0o600); err != nil {
@@ -78,10 +92,37 @@ func (s *site) killAfter(t *testing.T, text string) {
 	}
 }
 
-// calls returns the lines that onceberg has printed so far, whether or not its caller lived to see them.
-func (s *site) calls(t *testing.T) []string {
+// result is a line of onceberg's JSON.
+type result struct {
+	Status     string `json:"status"`
+	RunID      string `json:"run_id"`
+	SnapshotID string `json:"snapshot_id"`
+}
+
+func parseResults(t *testing.T, lines []string) []result {
 	t.Helper()
-	return strings.FieldsFunc(s.read(t, "calls"), func(r rune) bool { return r == '\n' })
+	results := make([]result, len(lines))
+	for i, line := range lines {
+		if err := json.Unmarshal([]byte(line), &results[i]); err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+	}
+	return results
+}
+
+// calls returns what onceberg has reported so far, whether or not its caller lived to see it.
+func (s *site) calls(t *testing.T) []result {
+	t.Helper()
+	return parseResults(t, strings.FieldsFunc(s.read(t, "calls"), func(r rune) bool { return r == '\n' }))
+}
+
+// statusesOf returns each run's statuses in order, with spaces between.
+func statusesOf(results []result) map[string]string {
+	statuses := map[string]string{}
+	for _, r := range results {
+		statuses[r.RunID] = strings.TrimSpace(statuses[r.RunID] + " " + r.Status)
+	}
+	return statuses
 }
 
 // server is a process that runs in the background until the test ends.
@@ -183,7 +224,7 @@ func dailyHistory(days int) string {
 	return history
 }
 
-// wantTable has PyIceberg check that the table holds just what export-orders prints for these days. Its history is
+// wantTable has PyIceberg check that the table holds just what the examples export for these days. Its history is
 // its branches and tags, and then the number of rows in each snapshot.
 func (s *site) wantTable(t *testing.T, table, history string, days ...string) {
 	t.Helper()
@@ -191,10 +232,13 @@ func (s *site) wantTable(t *testing.T, table, history string, days ...string) {
 	for _, day := range days {
 		want = append(want, day+" 120 rows 120 keys 7290.00")
 	}
-	home := testcatalog.Home{Name: s.bucket.URL(table), Properties: s.bucket.Properties(), Env: s.bucket.Env()}
-	if diff := cmp.Diff(want, strings.Split(home.PyIceberg(t, describeTable), "\n")); diff != "" {
+	if diff := cmp.Diff(want, strings.Split(s.home(table).PyIceberg(t, describeTable), "\n")); diff != "" {
 		t.Errorf("table %s (-want +got):\n%s", table, diff)
 	}
+}
+
+func (s *site) home(table string) testcatalog.Home {
+	return testcatalog.Home{Name: s.bucket.URL(table), Properties: s.bucket.Properties(), Env: s.bucket.Env()}
 }
 
 // january returns the days of January 2026 up to the last.

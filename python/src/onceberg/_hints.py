@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import shlex
+from contextlib import suppress
 from typing import Any, get_args, get_type_hints
 
 from . import _flags, options
@@ -12,7 +13,7 @@ _WORD = r"""(?:'[^']*'|\\'|"(?:[^"\\]|\\.)*"|[^\s'"`])+"""
 _PIECE = re.compile(
     r"""(?P<quoted>"(?:[^"\\\n]|\\.)*")"""  # The user's own text, which stays.
     r"|`onceberg (?P<inline>[a-z][^`\n]*)`"
-    r"|(?<=^  )onceberg (?P<listed>[a-z].*)"
+    r"|(?<=^  |: )onceberg (?P<listed>[a-z]+ TABLE.*)"
     rf"|(?<![\w/.-])--(?P<flag>[a-z][a-z-]*[a-z])(?![\w-])(?: (?!--)(?P<next>{_WORD}))?"
     r"|(?P<phrase>[Rr]un the same command|standard input)",
     re.MULTILINE,
@@ -87,6 +88,8 @@ def _call(command: str) -> str:
     verb, *words = re.findall(_WORD, command)
     if verb == "maintain" and words:
         verb += "." + words.pop(0)
+    if words == ["--help"]:
+        return f"help(onceberg.{verb})"
     arguments = []
     while words:
         word = words.pop(0)
@@ -103,7 +106,10 @@ def _call(command: str) -> str:
 
 
 def _unquote(word: str) -> str:
-    return "".join(shlex.split(word)) if word.startswith(("'", '"')) else word
+    with suppress(ValueError):
+        if word.startswith(("'", '"')):
+            return "".join(shlex.split(word))
+    return word
 
 
 def _literal(value: str) -> str:
