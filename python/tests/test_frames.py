@@ -28,7 +28,7 @@ KINDS = {
     "pandas": lambda rows: rows.to_pandas(),
     "pandas, shuffled": lambda rows: rows.to_pandas().sample(frac=1, random_state=1),
     "pandas, with a named index": lambda rows: rows.to_pandas().set_index("order_id"),
-    "pandas, with a column as its index": lambda rows: rows.to_pandas().set_index("name", drop=False),
+    "pandas, with a column as its index": lambda rows: rows.to_pandas().set_index("order_id", drop=False),
     "pandas, with half an index": lambda rows: rows.to_pandas().set_index("name", append=True),
     "pandas chunks": lambda rows: (batch.to_pandas() for batch in rows.to_batches(7)),
     "polars": pl.DataFrame,

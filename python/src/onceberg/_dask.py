@@ -1,5 +1,6 @@
 """A Dask DataFrame's partitions, on whichever scheduler Dask is set to use."""
 
+import functools
 from typing import Any
 
 import pyarrow as pa
@@ -32,8 +33,10 @@ class DaskPartitions:
         import dask
 
         self._progress.show(self.count, -1, "partitions on the cluster")
-        task = dask.delayed(_write_part, name="onceberg-write", pure=False)
-        tasks = [task(piece, number, self.count, self._schema, writer) for number, piece in enumerate(self._pieces, 1)]
+        # As an argument, the writer would be taken apart into the graph, and its credentials with it.
+        write_part = functools.partial(_write_part, count=self.count, schema=self._schema, writer=writer)
+        task = dask.delayed(write_part, name="onceberg-write", pure=False)
+        tasks = [task(piece, number) for number, piece in enumerate(self._pieces, 1)]
         return {number: result for number, result in enumerate(dask.compute(*tasks), 1) if result}
 
 

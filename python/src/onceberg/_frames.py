@@ -53,7 +53,7 @@ def batches_of(rows: object) -> Generator[pa.RecordBatch, None, None]:
     nothing = True
     for batch in _of_one_schema(_pieces(() if rows is None else rows)):
         nothing = False
-        step = max(_LEAST_ROWS, batch.num_rows * _BATCH_BYTES // max(batch.nbytes, 1))
+        step = max(_LEAST_ROWS, batch.num_rows * _BATCH_BYTES // max(_size(batch), 1))
         for start in range(0, max(batch.num_rows, 1), step):
             yield _without_views(batch.slice(start, step))
     if nothing:
@@ -65,10 +65,12 @@ def _pieces(rows: Any) -> Iterator[pa.RecordBatch]:
         rows = from_pandas(rows)
     if isinstance(rows, pa.RecordBatch):
         yield rows
+    elif isinstance(rows, pa.Table):
+        yield from _of_stream(rows.to_reader())
     elif is_a(rows, "polars", "DataFrame") or is_a(rows, "polars", "LazyFrame"):
         yield from _of_polars(rows)
     elif is_spread(rows) or isinstance(rows, str | os.PathLike):
-        raise TypeError(f"only write itself takes {type(rows).__name__} here. Give a frame that is in this process")
+        raise TypeError("a path or a cluster's frame cannot be streamed from here. Give it to write, as its whole input")
     elif hasattr(rows, "__arrow_c_stream__"):
         yield from _of_stream(rows)
     elif isinstance(rows, Iterable) and not isinstance(rows, Mapping | bytes):
@@ -106,13 +108,14 @@ def _of_polars(frame: Any) -> Iterator[pa.RecordBatch]:
 
 def from_pandas(frame: Any) -> pa.Table:
     """Make columns of the index's levels that have names, and leave out the others."""
+    index_of = sys.modules["pandas"].Index
     named = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         if name is None and values.dtype.kind not in "iu" and len(values) > 0:
             message = "the frame's index has no name, and is left out. To keep it, name it with rename_axis()."
             warn([TableWarning(message, "dropped")])
-        elif name is not None and not (name in frame.columns and values.equals(type(values)(frame[name]))):
+        elif name is not None and not (name in frame.columns and values.equals(index_of(frame[name]))):
             named.append(name)
     if named:
         frame = frame.reset_index(level=named)
@@ -126,7 +129,7 @@ def _of_one_schema(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch
     schema = None
     for batch in batches:
         held.append(batch)
-        size += batch.nbytes
+        size += _size(batch)
         schema = batch.schema if schema is None else widest([schema, batch.schema])
         if size > _LOOKAHEAD_BYTES or batch.num_rows > 0 and pa.null() not in schema.types:
             break
@@ -172,9 +175,18 @@ def _cast(column: pa.Array, field: pa.Field) -> pa.Array:
     raise Rejected(f"column {field.name!r} is {field.type} in one chunk, and {column.type} in another", _ONE_SCHEMA)
 
 
+def _has_views(batch: pa.RecordBatch) -> bool:
+    return any(kind in _PLAIN_TYPES for kind in batch.schema.types)
+
+
+def _size(batch: pa.RecordBatch) -> int:
+    """A view may point anywhere in its buffers, so they count whole."""
+    return batch.get_total_buffer_size() if _has_views(batch) else batch.nbytes
+
+
 def _without_views(batch: pa.RecordBatch) -> pa.RecordBatch:
     """A slice of a view column would be sent with all the text of the whole column."""
-    if not any(kind in _PLAIN_TYPES for kind in batch.schema.types):
+    if not _has_views(batch):
         return batch
     return batch.cast(pa.schema(field.with_type(_PLAIN_TYPES.get(field.type, field.type)) for field in batch.schema))
 
