@@ -1,6 +1,7 @@
 """Airflow 3: an operator, and the decorator `@task.onceberg`, that write a task's data interval exactly once."""
 
 import dataclasses
+import inspect
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -118,14 +119,17 @@ class _WriteTask(DecoratedOperator, _Writing, PythonOperator):
     template_fields: Sequence[str] = (*_Writing.template_fields, *PythonOperator.template_fields)
 
     def __init__(self, *, python_callable: Callable[..., Any], op_args: Any, op_kwargs: Any, **kwargs: Any) -> None:
+        if inspect.iscoroutinefunction(python_callable):  # Airflow would await it, and nothing would be written.
+            raise TypeError("@task.onceberg takes a plain function. Call asyncio.run in it")
         function = {"python_callable": python_callable, "op_args": op_args, "op_kwargs": op_kwargs}
         super().__init__(kwargs_to_upstream=function, **function, **kwargs)
 
     def execute_callable(self) -> dict[str, Any]:
-        produce = super().execute_callable
-        return self._write(
-            get_current_context(), lambda options: write_lazily(lambda _: produce(), self.table, options, None)
-        )
+        # Airflow's own way of calling would use up a generator, and throw its rows away.
+        def produce(_: Interval | None) -> object:
+            return self.python_callable(*self.op_args, **self.op_kwargs)
+
+        return self._write(get_current_context(), lambda options: write_lazily(produce, self.table, options, None))
 
 
 def onceberg_task(
