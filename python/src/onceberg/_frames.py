@@ -13,7 +13,7 @@ from ._flags import Location
 # The binary reads a batch of this size in memory, and a much larger one through a temporary file.
 _BATCH_BYTES = 4 << 20
 _LEAST_ROWS = 1024
-_POLARS_ROWS = 1 << 16
+_POLARS_ROWS = 1 << 15
 # How much of an iterator is held while a column has had only nulls, and so has no type yet.
 _LOOKAHEAD_BYTES = 64 << 20
 _PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
