@@ -36,7 +36,7 @@ func (r *rows) Read(b []byte) (int, error) {
 	}
 	n, err := r.conn.Read(b)
 	r.started = r.started || n > 0
-	if err == io.EOF && !r.started {
+	if errors.Is(err, io.EOF) && !r.started {
 		return 0, snapshot.Errorf(snapshot.ErrRejected, "the producer of the rows failed")
 	}
 	return n, err
