@@ -17,8 +17,10 @@ from lake import DAY, history, orders, wait_for
 import onceberg
 
 JOB = """
-import multiprocessing, pathlib, sys, time
+import multiprocessing, pathlib, signal, sys, time
 import onceberg, pyarrow as pa
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has its background jobs ignore it.
 
 def stall():
     if "fork" in sys.argv:
