@@ -140,6 +140,7 @@ class DeleteOptions(_Commit, _Interval, _Identity, _Input, total=False):
 
 class AlterOptions(_Change, _Memory, total=False):
     add: Names
+    default: Values
     rename: Names
     drop: Texts
     type: Names
@@ -148,6 +149,7 @@ class AlterOptions(_Change, _Memory, total=False):
     no_sort: Switch
     set: Values
     unset: Texts
+    format_version: Count
 
 
 class RollbackOptions(_Change, total=False):

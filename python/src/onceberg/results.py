@@ -83,6 +83,7 @@ class Altered(_Outcome):
     reordered: bool
     set: list[str]
     unset: list[str]
+    upgraded_to: int | None
     snapshot_id: str | None
     rows: int
     files: int
