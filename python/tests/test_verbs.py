@@ -128,10 +128,10 @@ def test_delete_and_alter(loaded):
     assert onceberg.delete(loaded, where={"order_id": 4}, run_id="b").deleted_rows == 1
     altered = onceberg.alter(loaded, rename={"name": "customer"}, drop="amount")
     assert (altered.renamed[0].from_.name, altered.dropped[0].name) == ("name", "amount")
-    assert onceberg.alter(loaded, format_version=3, add={"rate": "long"}, default={"rate": 7}).upgraded_to == 3
-    assert set(onceberg.read(loaded).read_all()["rate"].to_pylist()) == {7}
     assert onceberg.delete(loaded, before=NEXT).deleted_rows == 2
     assert stored(loaded) == [{"order_id": 3, "date": NEXT, "customer": "customer 3"}]
+    assert onceberg.alter(loaded, format_version=3, add={"rate": "long"}, default={"rate": 7}).upgraded_to == 3
+    assert set(onceberg.read(loaded).read_all()["rate"].to_pylist()) == {7}
 
 
 def test_undo(loaded):
