@@ -70,7 +70,7 @@ def _pieces(rows: Any) -> Iterator[pa.RecordBatch]:
     elif is_a(rows, "polars", "DataFrame") or is_a(rows, "polars", "LazyFrame"):
         yield from _of_polars(rows)
     elif is_spread(rows) or isinstance(rows, str | os.PathLike):
-        raise TypeError("a path or a cluster's frame cannot be streamed from here. Give it to write, as its whole input")
+        raise TypeError("a path or a cluster's frame cannot be streamed here. Give it to write as its whole input")
     elif hasattr(rows, "__arrow_c_stream__"):
         yield from _of_stream(rows)
     elif isinstance(rows, Iterable) and not isinstance(rows, Mapping | bytes):
