@@ -1,6 +1,7 @@
 package parent
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -38,6 +39,16 @@ func (r *rows) Read(b []byte) (int, error) {
 	r.started = r.started || n > 0
 	if errors.Is(err, io.EOF) && !r.started {
 		return 0, snapshot.Errorf(snapshot.ErrRejected, "the producer of the rows failed")
+	}
+	return n, err
+}
+
+// ReadContext is Read, and closes the rows if ctx ends meanwhile.
+func (r *rows) ReadContext(ctx context.Context, b []byte) (int, error) {
+	stop := context.AfterFunc(ctx, func() { _ = r.Close() })
+	n, err := r.Read(b)
+	if !stop() {
+		return n, context.Cause(ctx)
 	}
 	return n, err
 }

@@ -128,6 +128,11 @@ func (p *pipe) close() error {
 	return nil
 }
 
+// contextReader is a stream that a context can end for good. Its last reading needs no goroutine, and so no copy.
+type contextReader interface {
+	ReadContext(ctx context.Context, b []byte) (int, error)
+}
+
 type pipeReader struct {
 	*pipe
 	ctx    context.Context
@@ -140,6 +145,13 @@ func (r *pipeReader) Read(b []byte) (int, error) {
 		n, err := r.ReadAt(b[:min(int64(len(b)), r.kept-r.offset)], r.offset)
 		r.offset += int64(n)
 		return n, err
+	}
+	if stream, ok := r.stream.(contextReader); ok && !r.keep && r.pending == nil && len(r.unread) == 0 && r.err == nil {
+		var n int
+		n, r.err = stream.ReadContext(r.ctx, b)
+		r.offset += int64(n)
+		r.dropped = r.dropped || n > 0
+		return n, r.err
 	}
 	if err := r.fill(r.ctx); err != nil {
 		return 0, err
