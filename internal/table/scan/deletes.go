@@ -39,6 +39,9 @@ func (r *Reader) Deleted(ctx context.Context, f File) (*roaring64.Bitmap, error)
 			return nil, err
 		}
 	}
+	stored := roaring64.New()
+	stored.AddRange(0, uint64(f.Data.Count()))
+	deleted.And(stored) // A writer may name a position that the file lacks.
 	return deleted, nil
 }
 

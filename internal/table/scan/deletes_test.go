@@ -75,6 +75,19 @@ func TestPositionDeletesAreAttachedOnlyToTheFilesTheyName(t *testing.T) {
 	}
 }
 
+// A caller that counts the deleted rows would otherwise take a row that stays for one of them.
+func TestAPositionBeyondTheFileDeletesNothing(t *testing.T) {
+	l := newLake(t, "")
+	data := l.write(file{fields: []arrow.Field{id}, rows: `{"id": 1}, {"id": 2}`})
+	path := data.DataFile().FilePath()
+	deletes := l.write(file{content: byPosition, fields: positions, rows: position(path, 1) + "," + position(path, 2)})
+	attached := scan.Attach([]iceberg.ManifestEntry{data}, []iceberg.ManifestEntry{deletes}, l.md)[0]
+	deleted, err := scan.NewReader(l.store, l.md, 0).Deleted(t.Context(), attached)
+	if err != nil || deleted.String() != "{1}" {
+		t.Errorf("the deleted positions are %v (%v)", deleted, err)
+	}
+}
+
 func TestEqualityDeletes(t *testing.T) {
 	l := newLake(t, "")
 	gone, at := field(9, "gone", int32s), field(3, "at", arrow.StructOf(field(7, "floor", int32s)))
