@@ -38,6 +38,8 @@ var hintedInputs = map[string]hinted{
 	"new column, short":     {table: "a\n1\n", input: "a,d\n1,3/4/26\n"},
 	"both orders":           {input: "d\n24/03/2026\n03/24/2026\n"},
 	"other order":           {input: "d\n24/03/2026\n", flags: "--date-format mdy"},
+	"unknown, new table":    {input: "a,b\n1,2\n", flags: "--type b=unknown --table-property format-version=3", answers: "--type b=long"},
+	"unknown, old table":    {table: "a,b\n1,\n", made: "--type b=unknown --table-property format-version=3", input: "a,b\n1,2\n"},
 	"pattern's order":       {input: "d\n03/24/2026\n", flags: "--date-format %d/%m/%y"},
 	"not a date":            {table: "d\n2026-01-01\n", input: "d\n2026|03|24\n", answers: "--date-format %Y|%m|%d"},
 	"not on the calendar":   {input: "d\n2026-02-28\n2026-02-30\n"},
