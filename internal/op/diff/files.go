@@ -89,19 +89,10 @@ func (c *Comparison) narrowShared(ctx context.Context) error {
 			pairs = append(pairs, [2]*file{was, f})
 		}
 	}
-	return c.reader.EachFile(ctx, len(pairs), func(ctx context.Context, i int) error {
+	return c.reader.EachFile(ctx, len(pairs), func(ctx context.Context, i int) (err error) {
 		was, is := pairs[i][0], pairs[i][1]
-		deletedThen, err := c.reader.Deleted(ctx, was.File)
-		if err != nil {
-			return err
-		}
-		deletedNow, err := c.reader.Deleted(ctx, is.File)
-		if err != nil {
-			return err
-		}
-		was.only = roaring64.AndNot(deletedNow, deletedThen)
-		is.only = roaring64.AndNot(deletedThen, deletedNow)
-		return nil
+		was.only, is.only, err = c.reader.Between(ctx, was.File, is.File)
+		return err
 	})
 }
 

@@ -33,11 +33,10 @@ func (e *Edit) hide(ctx context.Context, rows rowset.Set) (left rowset.Set, err 
 		if !some || e.isAdded[rows[i].Path()] {
 			return nil
 		}
-		positions, err := e.Positions(ctx, others)
-		if err == nil && !positions.IsEmpty() {
-			file := rows[i].File.Data
-			positions.Flip(0, uint64(file.Count()))
-			vectors[i] = datafile.Vector{Data: file, Positions: positions}
+		file := rows[i].File.Data
+		deleted, err := e.Outside(ctx, others)
+		if err == nil && int64(deleted.GetCardinality()) < file.Count() {
+			vectors[i] = datafile.Vector{Data: file, Positions: deleted}
 		}
 		return err
 	})

@@ -103,22 +103,41 @@ func (r *Reader) Deleted(ctx context.Context, file scan.File) (*roaring64.Bitmap
 	return r.scanner.Deleted(ctx, file)
 }
 
+// Between returns the positions that were deleted between two listings of one file, and those that came back.
+func (r *Reader) Between(ctx context.Context, was, is scan.File) (gone, back *roaring64.Bitmap, err error) {
+	then, err := r.Deleted(ctx, was)
+	if err != nil {
+		return nil, nil, err
+	}
+	now, err := r.Deleted(ctx, is)
+	if err != nil {
+		return nil, nil, err
+	}
+	return roaring64.AndNot(now, then), roaring64.AndNot(then, now), nil
+}
+
 // Positions lists those of a portion's rows. The caller may change the list.
 func (r *Reader) Positions(ctx context.Context, portion Portion) (*roaring64.Bitmap, error) {
-	if portion.Positions != nil && !portion.Others {
-		return portion.Positions.Clone(), nil
-	}
-	others, err := r.Deleted(ctx, portion.File)
+	outside, err := r.Outside(ctx, portion)
 	if err != nil {
 		return nil, err
 	}
-	if portion.Positions != nil {
-		others.Or(portion.Positions)
+	outside.Flip(0, uint64(portion.File.Data.Count()))
+	return outside, nil
+}
+
+// Outside lists the positions of the file's other rows, deleted ones included. The caller may change the list.
+func (r *Reader) Outside(ctx context.Context, portion Portion) (*roaring64.Bitmap, error) {
+	if portion.Positions != nil && !portion.Others {
+		outside := portion.Positions.Clone()
+		outside.Flip(0, uint64(portion.File.Data.Count()))
+		return outside, nil
 	}
-	positions := roaring64.New()
-	positions.AddRange(0, uint64(portion.File.Data.Count()))
-	positions.AndNot(others)
-	return positions, nil
+	outside, err := r.Deleted(ctx, portion.File)
+	if err == nil && portion.Positions != nil {
+		outside.Or(portion.Positions)
+	}
+	return outside, err
 }
 
 // HasLineage reports whether the table's rows have IDs.

@@ -201,11 +201,10 @@ func (r *Reader) want(ctx context.Context, join *match.Join, wanted Set, s searc
 }
 
 func (r *Reader) offer(ctx context.Context, join *match.Join, number int, portion Portion, s search) error {
-	outside, err := r.Positions(ctx, portion)
+	outside, err := r.Outside(ctx, portion)
 	if err != nil {
 		return err
 	}
-	outside.Flip(0, uint64(portion.File.Data.Count()))
 	left, stored := outside.Iterator(), portion.File.Bare()
 	var position int64
 	for hashes, err := range s.memo.Get(s.nameOf(stored), r.hashes(ctx, Portion{File: stored}, s, nil)) {

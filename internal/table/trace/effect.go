@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/digest"
@@ -123,18 +122,11 @@ func (t Tracer) listedNear(ctx context.Context, tree *manifest.Tree, files []ice
 
 // compareVector adds to a change what a file's new vector did, or the loss of its vector.
 func (t Tracer) compareVector(ctx context.Context, c *change, file scan.File, vector iceberg.DataFile) error {
-	before, err := t.Rows.Deleted(ctx, file)
+	gone, back, err := t.Rows.Between(ctx, file, file.WithVector(vector))
 	if err != nil {
 		return err
 	}
-	after, err := t.Rows.Deleted(ctx, file.WithVector(vector))
-	if err != nil {
-		return err
-	}
-	only := func(in, notIn *roaring64.Bitmap) rowset.Set {
-		return rowset.Set{{File: file.Bare(), Positions: roaring64.AndNot(in, notIn)}}.Trimmed()
-	}
-	c.hidden = append(c.hidden, only(after, before)...)
-	c.revived = append(c.revived, only(before, after)...)
+	c.hidden = append(c.hidden, rowset.Set{{File: file.Bare(), Positions: gone}}.Trimmed()...)
+	c.revived = append(c.revived, rowset.Set{{File: file.Bare(), Positions: back}}.Trimmed()...)
 	return nil
 }
