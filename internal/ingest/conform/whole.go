@@ -31,9 +31,11 @@ func castWhole(values arrow.Array, to arrow.DataType, required bool) arrow.Array
 func recode(values arrow.Array, to arrow.DataType) arrow.Array {
 	switch a := values.(type) {
 	case *array.LargeString:
-		return packText(a, a.Value)
+		return narrow(a, a.ValueOffsets(), arrow.BinaryTypes.String)
+	case *array.LargeBinary:
+		return narrow(a, a.ValueOffsets(), arrow.BinaryTypes.Binary)
 	case *array.StringView:
-		return packText(a, a.Value)
+		return packText(a)
 	case *array.Dictionary:
 		return lookUp(a, to)
 	case *array.Timestamp:
@@ -47,8 +49,30 @@ func recode(values arrow.Array, to arrow.DataType) arrow.Array {
 	return nil
 }
 
-// packText is our own, since arrow-go's cast allocates for each value of a view, and for the rows before a slice.
-func packText(values arrow.Array, at func(int) string) arrow.Array {
+// narrow gives large text or binary offsets of 32 bits, and shares its bytes. arrow-go's cast allocates for the rows
+// before a slice.
+func narrow(values arrow.Array, wide []int64, to arrow.DataType) arrow.Array {
+	first := wide[0]
+	size := wide[len(wide)-1] - first
+	if size > math.MaxInt32 {
+		return nil
+	}
+	offsetBuffer := recycle.Buffer(arrow.Int32SizeBytes * len(wide))
+	defer offsetBuffer.Release()
+	offsets := arrow.GetData[int32](offsetBuffer.Bytes())[:len(wide)]
+	for i, offset := range wide {
+		offsets[i] = int32(offset - first)
+	}
+	if size == 0 { // There may be no buffer of bytes at all.
+		return withNullsOf(values, to, offsetBuffer, memory.NewBufferBytes(nil))
+	}
+	content := memory.SliceBuffer(values.Data().Buffers()[2], int(first), int(size))
+	defer content.Release()
+	return withNullsOf(values, to, offsetBuffer, content)
+}
+
+// packText is our own, since arrow-go's cast allocates for each value of a view.
+func packText(values *array.StringView) arrow.Array {
 	offsetBuffer := recycle.Buffer(arrow.Int32SizeBytes * (values.Len() + 1))
 	defer offsetBuffer.Release()
 	offsets := arrow.GetData[int32](offsetBuffer.Bytes())
@@ -57,7 +81,7 @@ func packText(values arrow.Array, at func(int) string) arrow.Array {
 	offsets[0] = 0
 	for i := range values.Len() {
 		if dense || values.IsValid(i) {
-			size += len(at(i))
+			size += values.ValueLen(i)
 		}
 		offsets[i+1] = int32(size)
 	}
@@ -69,7 +93,7 @@ func packText(values arrow.Array, at func(int) string) arrow.Array {
 	content := buffer.Bytes()
 	for i := range values.Len() {
 		if offsets[i] < offsets[i+1] {
-			copy(content[offsets[i]:], at(i))
+			copy(content[offsets[i]:], values.Value(i))
 		}
 	}
 	return withNullsOf(values, arrow.BinaryTypes.String, offsetBuffer, buffer)

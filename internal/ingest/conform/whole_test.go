@@ -11,6 +11,7 @@ import (
 
 func TestASliceIsCastWholeUnlessItHoldsABadValue(t *testing.T) {
 	const text = `["a", null, "", "longer than twelve bytes", "é", null, "g", "h", "i", "j"]`
+	const base64 = `["/w==", null, "", "AAEC", "gA==", null, "", "", "YQ==", "Yg=="]`
 	const numbers = `[1, null, 3, 4, 5, null, 7, 8, 9, 10]`
 	const sevens = `[7, null, 7, 7, 7, null, 7, 7, 7, 7]`
 	const last = 9
@@ -22,6 +23,7 @@ func TestASliceIsCastWholeUnlessItHoldsABadValue(t *testing.T) {
 		lastIsBad    bool
 	}{
 		{arrow.BinaryTypes.LargeString, arrow.BinaryTypes.String, text, text, false},
+		{arrow.BinaryTypes.LargeBinary, arrow.BinaryTypes.Binary, base64, base64, false},
 		{arrow.BinaryTypes.StringView, arrow.BinaryTypes.String, text, text, false},
 		{&arrow.DictionaryType{IndexType: types.Int8, ValueType: types.Int16}, types.Int64, sevens, sevens, false},
 		{types.Int8, types.Int64, numbers, numbers, false},

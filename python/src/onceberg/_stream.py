@@ -13,7 +13,8 @@ import pyarrow as pa
 from ._child import Ask, Interval
 from ._frames import batches_of
 
-_BUFFER_BYTES = 4 << 20
+# Enough for a frame's conversion to run ahead of the child, and little enough to stay in the processor's cache.
+_BUFFER_BYTES = 1 << 20
 
 
 class _Sink:
