@@ -61,6 +61,8 @@ var hintedInputs = map[string]hinted{
 	"keys that are data":    {input: `{"m":{` + manyKeys() + `}}`, answers: "--type m=map<string,long>"},
 	"typed, past an int":    {table: "n\n1\n", made: "--type n=int", input: arrowColumn("n", "int64", "3000000000")},
 	"typed nanoseconds":     {input: arrowColumn("it's at", "ns", `"2026-01-01T00:00:00.123456789Z"`)},
+	"nanoseconds, v3":       {input: "seen at\n2026-01-01 00:00:00.1234567\n", flags: "--table-property format-version=3"},
+	"nanoseconds, evolved":  {table: `{"a":1}`, made: "--table-property format-version=3", input: `{"a":1,"p":{"at":"2026-01-01 00:00:00.1234567"}}`, flags: "--evolve"},
 	"delimiter":             {input: "a,b;c\nx,y;z\n"},
 	"no header":             {input: "\n1,x\n2,y\n", answers: "--columns a,b --skip-lines 2"},
 	"title or name":         {input: "\nT\na;b\nc;d\n"},
@@ -161,6 +163,7 @@ func (h hinted) try(t *testing.T, more ...string) (int, string) {
 
 var (
 	flagAndValue = regexp.MustCompile(`^--([a-z-]+)(?: ((?:'[^']*'|\\')+|\S*[^\s.,]))?`)
+	otherVerb    = regexp.MustCompile("`onceberg [^`]*`")
 	placeholder  = regexp.MustCompile(`^(N|COL|COL=TYPE|FORMAT|TEXT|A,B,C)$`)
 )
 
@@ -168,6 +171,7 @@ var (
 func (h hinted) ways(t *testing.T, hint string) (ways [][]string) {
 	flags := verbs(cli.Commands())["onceberg write"].Flags()
 	answers := strings.Fields(h.answers)
+	hint = otherVerb.ReplaceAllString(hint, "")
 	for {
 		start := strings.Index(hint, " --")
 		if start < 0 {

@@ -57,6 +57,23 @@ def test_a_frame_of_many_batches_arrives_whole(table, kind):
     assert onceberg.write(KINDS[kind](rows), table, date=DAY).status == "skipped"
 
 
+@pytest.mark.parametrize("kind", [pa.large_string(), pa.large_binary()])
+@pytest.mark.parametrize("hidden", [b"hidden", b"\xff\xfe"])
+def test_bytes_that_lie_under_a_null_are_no_value(table, kind, hidden):
+    _, offsets, content = pa.array([b"first", hidden, "é".encode()], pa.large_binary()).buffers()
+    names = pa.Array.from_buffers(kind, 3, [pa.py_buffer(bytes([0b101])), offsets, content])
+    onceberg.write(orders().set_column(2, "name", names), table, date=DAY)
+    assert [row["name"] for row in stored(table)] == names.to_pylist()
+    assert onceberg.write(orders().set_column(2, "name", pa.array(names.to_pylist())), table, date=DAY).compared
+
+
+def test_nanoseconds_in_a_new_table_of_format_v3_are_kept_with_a_warning(table):
+    frame = pd.DataFrame({"order_id": [1], "seen": pd.to_datetime(["2026-10-05 09:30:00.000000001"])})
+    with pytest.warns(onceberg.TableWarning, match='Spark.*type={"seen": "timestamp"}'):
+        onceberg.write(frame, table, date=DAY, table_property={"format-version": "3"})
+    assert stored(table)[0]["seen"] == frame["seen"][0]
+
+
 def test_an_unnamed_index_of_labels_is_left_out_with_a_warning(table):
     frame = orders().to_pandas().set_axis(["a", "b", "c"])
     with pytest.warns(onceberg.TableWarning, match="rename_axis") as caught:

@@ -40,7 +40,7 @@ func Prepare(ctx context.Context, t *commit.Table, current *view.View, spec Spec
 	if run, err = run.read(ctx, t, source); err != nil {
 		return run, err
 	}
-	return run.withBaseline(ctx, t)
+	return run.warnedOfNanoseconds().withBaseline(ctx, t)
 }
 
 // prepareFirst drafts the table from the input's columns.
@@ -68,7 +68,7 @@ func prepareFirst(ctx context.Context, t *commit.Table, spec Spec, source ingest
 	if err != nil {
 		return run, err
 	}
-	return run.withBaseline(ctx, t)
+	return run.warnedOfNanoseconds().withBaseline(ctx, t)
 }
 
 // begin names a run for a table, and answers it if the ledger alone can.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/iceberg-go"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/digest"
@@ -140,6 +141,28 @@ func (p Prepared) unsorted() []snapshot.Warning {
 	}
 	return []snapshot.Warning{{Code: snapshot.Unsorted, Message: fmt.Sprintf(
 		"the table is sorted by %s, which onceberg cannot compute, so the new files are not sorted. Compact them with the engine that set that order.", field)}}
+}
+
+// warnedOfNanoseconds warns of the columns that bring nanoseconds to a table that has none, unless --type names them.
+func (p Prepared) warnedOfNanoseconds() Prepared {
+	inNanos := func(field iceberg.NestedField) bool { return !schema.InMicros(field.Type).Equals(field.Type) }
+	if p.Answered() || !p.base.View.IsDraft() && slices.ContainsFunc(p.base.Layout.Schema.Fields(), inNanos) {
+		return p
+	}
+	for _, field := range p.layout.Schema.Fields() {
+		if inNanos(field) && !p.layout.Declares(field.Name) {
+			p.known.Warnings = withWarnings(p.known.Warnings, locksOutSpark(field))
+		}
+	}
+	return p
+}
+
+func locksOutSpark(field iceberg.NestedField) snapshot.Warning {
+	typeFlag := func(t iceberg.Type) string { return "--type " + suggest.Word(field.Name+"="+cell.TypeName(t)) }
+	return snapshot.Warning{Code: snapshot.Guessed, Column: field.Name, Message: fmt.Sprintf(
+		"%s becomes %s, and Spark 4.1 cannot read a table with that type. If that is meant, add %s. "+
+			"For microseconds add %s, or after the commit run `onceberg alter TABLE %[4]s --rewrite`.",
+		cell.Name(field.Name), cell.TypeName(field.Type), typeFlag(field.Type), typeFlag(schema.InMicros(field.Type)))}
 }
 
 // smallFiles warns of a first run whose partitions are far too fine.

@@ -160,6 +160,9 @@ func PromotedDates(then, now *iceberg.Schema) (ids []int) {
 	return ids
 }
 
+// Declares reports whether options have named a column's type.
+func (l *Layout) Declares(name string) bool { return newDeclarations(l.declared).find(name) != nil }
+
 // Undeclared returns the layout without the types that options have named, so that only an input evolves it.
 func (l *Layout) Undeclared() *Layout {
 	plain := *l

@@ -135,6 +135,17 @@ for id, wall in [` + strings.Join(asked, ",") + `]:
 	s.wantRows(rows)
 }
 
+func TestTheWarningAboutNanosecondsGivesATableBackToSpark(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "java")
+	s.withSpark()
+	s.write(day1, rows1, inV3...)
+	s.columns += ",seen"
+	s.write(day2, withCell(day2+" 09:30:00.000001000", rows2), "--evolve").says("`onceberg alter TABLE --type seen=timestamp --rewrite`")
+	s.run("alter", "--type", "seen=timestamp", "--rewrite")
+	s.wantRows(withCell("", rows1), withCell(day2+"T09:30:00.000001", rows2))
+}
+
 func TestSparkAndPyIcebergReadUnknownBeforeAndAfterItHasAType(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "java")
