@@ -4,9 +4,11 @@ from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from lake import DAY, exists, history, orders, stored
@@ -24,6 +26,8 @@ KINDS = {
     "batch": lambda rows: rows.to_batches()[0],
     "reader": lambda rows: rows.to_reader(7),
     "iterator": lambda rows: iter(rows.to_batches(7)),
+    "dataset": ds.dataset,
+    "scanner": lambda rows: ds.dataset(rows).scanner(),
     "views": lambda rows: rows.set_column(2, "name", rows["name"].cast(pa.string_view())),
     "pandas": lambda rows: rows.to_pandas(),
     "pandas, shuffled": lambda rows: rows.to_pandas().sample(frac=1, random_state=1),
@@ -149,6 +153,8 @@ def test_chunks_that_disagree_are_rejected(table, later):
     [
         ({"a": [1]}, TypeError, "pyarrow.table"),
         ([{"a": 1}], TypeError, "from_pylist"),
+        (np.zeros((2, 2)), TypeError, "from ndarray"),
+        (io.StringIO("a\n1\n"), TypeError, "Give its path"),
         (None, onceberg.Invalid, "the rows are None"),
         (pd.Series([1]), TypeError, "is no frame"),
         (pl.DataFrame({"a": pl.Series([object()], dtype=pl.Object)}), onceberg.Rejected, "Python objects"),

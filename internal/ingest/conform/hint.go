@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 	"github.com/onceberg/onceberg/internal/batch/column"
@@ -21,7 +22,7 @@ func (p *pass) hintFor(t *target, v value, err error) string {
 	asText := "--type " + suggest.Word(t.path+"=string")
 	typeFlag := "--type " + suggest.Word(t.column.Name+"="+cell.TypeName(t.column.Type))
 	switch {
-	case form.ID() == arrow.INT32 && v.kind == integer, to == float && v.kind == float, to == digits && errors.Is(err, cell.ErrRange):
+	case form.ID() == arrow.INT32 && v.kind == integer, to == float && v.kind == float, canGrow(form) && errors.Is(err, cell.ErrRange):
 		return "Fix the export, or add --evolve to widen the column."
 	case errors.Is(err, cell.ErrDigits) && to != integer:
 		return "To lose those digits, add " + typeFlag + "."
@@ -38,6 +39,12 @@ func (p *pass) hintFor(t *target, v value, err error) string {
 		return fmt.Sprintf("Fix the export, or add %s --date-format %s.", typeFlag, likelyFormat(v))
 	}
 	return "Fix the export."
+}
+
+// canGrow reports whether t is a decimal that could have more digits.
+func canGrow(t arrow.DataType) bool {
+	decimal, ok := t.(*arrow.Decimal128Type)
+	return ok && decimal.Precision < decimal128.MaxPrecision
 }
 
 // hintForRange names the ways out for a time that nanoseconds do not reach.

@@ -5,7 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ._frames import fitted, from_pandas, widest
+from ._frames import fitted, widest
+from ._pandas import from_pandas
 from ._parts import PartWriter
 from ._progress import Progress
 from .results import Result

@@ -1,5 +1,6 @@
 """Read any kind of frame as Arrow batches. No library but PyArrow is imported: its frame shows that it is there."""
 
+import io
 import os
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
@@ -7,8 +8,10 @@ from typing import Any, Protocol, TypeGuard
 
 import pyarrow as pa
 
-from ._errors import Rejected, TableWarning, warn
+from ._duckdb import check_relation
+from ._errors import Rejected
 from ._flags import Location
+from ._pandas import from_pandas
 
 # The binary reads a batch of this size in memory, and a much larger one through a temporary file.
 _BATCH_BYTES = 4 << 20
@@ -63,6 +66,13 @@ def batches_of(rows: object) -> Generator[pa.RecordBatch, None, None]:
 def _pieces(rows: Any) -> Iterator[pa.RecordBatch]:
     if is_a(rows, "pandas", "DataFrame"):
         rows = from_pandas(rows)
+    elif is_a(rows, "duckdb", "DuckDBPyRelation"):
+        check_relation(rows)
+    elif is_a(rows, "pyarrow.dataset", "Dataset"):
+        rows = rows.scanner().to_reader()
+    elif is_a(rows, "pyarrow.dataset", "Scanner"):
+        rows = rows.to_reader()
+
     if isinstance(rows, pa.RecordBatch):
         yield rows
     elif isinstance(rows, pa.Table):
@@ -71,9 +81,11 @@ def _pieces(rows: Any) -> Iterator[pa.RecordBatch]:
         yield from _of_polars(rows)
     elif is_spread(rows) or isinstance(rows, str | os.PathLike):
         raise TypeError("a path or a cluster's frame cannot be streamed here. Give it to write as its whole input")
+    elif isinstance(rows, io.IOBase):
+        raise TypeError("cannot read rows from an open file. Give its path, or read it into a frame")
     elif hasattr(rows, "__arrow_c_stream__"):
         yield from _of_stream(rows)
-    elif isinstance(rows, Iterable) and not isinstance(rows, Mapping | bytes):
+    elif isinstance(rows, Iterable) and not isinstance(rows, Mapping | bytes) and not _is_array(rows):
         for piece in rows:
             yield from _pieces(piece)
     else:
@@ -81,6 +93,11 @@ def _pieces(rows: Any) -> Iterator[pa.RecordBatch]:
             f"cannot read rows from {type(rows).__name__}. Give a frame, an iterator of frames, or a path. "
             "pyarrow.table makes a frame of a dict of columns, and pyarrow.Table.from_pylist of a list of dicts"
         )
+
+
+def _is_array(rows: Any) -> bool:
+    """Report whether it is NumPy's, and of plain values. One of objects could hold frames."""
+    return is_a(rows, "numpy", "ndarray") and rows.dtype != object
 
 
 def _of_stream(rows: Any) -> Iterator[pa.RecordBatch]:
@@ -96,30 +113,19 @@ def _of_stream(rows: Any) -> Iterator[pa.RecordBatch]:
 def _of_polars(frame: Any) -> Iterator[pa.RecordBatch]:
     polars = sys.modules["polars"]
     schema = frame.collect_schema()
+    plain = polars.CompatLevel.oldest()
     for name, kind in schema.items():
         if kind == polars.Object:  # Polars would export the objects' addresses.
             raise Rejected(f"column {name!r} holds Python objects", "Convert it to a type of Polars.")
-    plain = polars.CompatLevel.oldest()
+        try:
+            polars.Series(dtype=kind).to_arrow(compat_level=plain)
+        except pa.ArrowInvalid:
+            hint = "Cast it to another type, such as Decimal(38, 0) or String."
+            raise Rejected(f"column {name!r} is {kind}, and Arrow has no such type", hint) from None
     yield _empty(polars.DataFrame(schema=schema).to_arrow(compat_level=plain).schema)
     lazy = isinstance(frame, polars.LazyFrame)
     for piece in frame.collect_batches() if lazy else frame.iter_slices(_POLARS_ROWS):
         yield from piece.to_arrow(compat_level=plain).to_batches()
-
-
-def from_pandas(frame: Any) -> pa.Table:
-    """Make columns of the index's levels that have names, and leave out the others."""
-    index_of = sys.modules["pandas"].Index
-    named = []
-    for level, name in enumerate(frame.index.names):
-        values = frame.index.get_level_values(level)
-        if name is None and values.dtype.kind not in "iu" and len(values) > 0:
-            message = "the frame's index has no name, and is left out. To keep it, name it with rename_axis()."
-            warn([TableWarning(message, "dropped")])
-        elif name is not None and not (name in frame.columns and values.equals(index_of(frame[name]))):
-            named.append(name)
-    if named:
-        frame = frame.reset_index(level=named)
-    return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
 
 
 def _of_one_schema(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
