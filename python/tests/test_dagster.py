@@ -59,6 +59,19 @@ def test_the_next_asset_gets_its_partition_in_the_type_it_names(table, materiali
     assert stored("lake/shop/copy") == of_days(["2026-03-02"]).to_pylist()
 
 
+def test_a_pandas_input_keeps_every_digit_of_integers_beside_nulls(table, materialize):
+    @dg.asset(name="orders", partitions_def=DAILY)
+    def sparse():
+        return pa.table({"order_id": [1, 2], "customer_id": [2**53 + 1, None]})
+
+    @dg.asset(partitions_def=DAILY)
+    def copy(orders: pd.DataFrame):
+        return orders
+
+    materialize(sparse, copy, partition_key="2026-03-02")
+    assert [row["customer_id"] for row in stored("lake/copy")] == [2**53 + 1, None]
+
+
 def test_a_second_dimension_is_a_scope(table, materialize):
     both = dg.MultiPartitionsDefinition({"day": DAILY, "region": dg.StaticPartitionsDefinition(["eu", "us"])})
 

@@ -145,7 +145,8 @@ def _as_type(reader: pa.RecordBatchReader, wanted: Any) -> Any:
     if wanted is pa.RecordBatchReader:
         return reader
     if pandas and wanted is pandas.DataFrame:
-        return reader.read_pandas()
+        # With NumPy's types, one null would make a column floats, and round its large values.
+        return reader.read_pandas(types_mapper={pa.int32(): pandas.Int32Dtype(), pa.int64(): pandas.Int64Dtype()}.get)
     if polars and wanted in (polars.DataFrame, polars.LazyFrame):
         return wanted(reader.read_all())
     return reader.read_all()
