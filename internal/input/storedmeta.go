@@ -73,6 +73,8 @@ func (o *opener) warnOfMeaning(c *columnar, top arrow.Field, path string, field 
 	case marked, extension == "arrow.uuid", extension == "arrow.json", extension == "arrow.bool8":
 	case extension == "" && plain.ID() == arrow.DURATION:
 		meaning = plain.String()
+	case extension == "" && plain.ID() == arrow.STRUCT:
+		meaning = sparkMeaning(plain.(*arrow.StructType))
 	default:
 		meaning = extension
 	}
@@ -90,6 +92,18 @@ func (o *opener) warnOfMeaning(c *columnar, top arrow.Field, path string, field 
 			}
 		}
 	}
+}
+
+// sparkMeaning returns the type that Spark has exported to Arrow as a struct, or "". It marks one of the struct's fields.
+func sparkMeaning(t *arrow.StructType) string {
+	for _, field := range t.Fields() {
+		for _, meaning := range []string{"variant", "geometry", "geography"} {
+			if mark, _ := field.Metadata.GetValue(meaning); mark == "true" {
+				return meaning
+			}
+		}
+	}
+	return ""
 }
 
 // acceptFlag returns the flag that names a column with the type that it has anyway.

@@ -47,6 +47,7 @@ outcomes = {
     "other rows": outcome(orders(6401, 2), "./lake/orders", key="order_id"),
     "wrong day": outcome(orders(10, 2), "./lake/orders", date="2026-10-06"),
     "gaps": outcome(orders(8, 4).where("order_id in (2, 7)"), "./lake/gaps"),
+    "variant": outcome(orders(1, 1).selectExpr("date", "parse_json('[1]') as doc"), "./lake/variant", strict=True),
     "empty": outcome(orders(8, 1).where("order_id < 0"), "./lake/empty"),
 }
 json.dump(outcomes, sys.stdout)

@@ -38,6 +38,7 @@ def test_64_partitions_land_as_one_snapshot_on_a_local_cluster(table, tmp_path):
         "other rows": "Conflict",
         "wrong day": "Rejected",
         "gaps": "committed",
+        "variant": "Rejected",
         "empty": "Rejected",
     }
     assert (got["first"]["files"], got["first"]["digest"]) == (64, got["at once"]["digest"])
