@@ -1,7 +1,11 @@
 """Values that a frame's own library would change, or cannot convert, on their way to Arrow."""
 
+import itertools
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from fractions import Fraction
+from uuid import UUID
 
 import duckdb
 import numpy as np
@@ -11,6 +15,7 @@ import pytest
 from lake import DAY, exists, stored
 
 import onceberg
+from onceberg._pandas import from_pandas
 
 EAST = timezone(timedelta(hours=2))
 NOON = datetime(2026, 1, 1, 12)
@@ -27,8 +32,6 @@ CHANGED = {
     "no offset after one": [NOON.replace(tzinfo=EAST), NOON],
     "nanoseconds": [NOON, pd.Timestamp("2026-01-01 12:00:00.000000001")],
     "a time with an offset": [time(1), time(1, tzinfo=EAST)],
-    "a truth among numbers": [1.5, True],
-    "text among bytes": [b"a", "b"],
 }
 PLACES = {
     "alone": objects,
@@ -49,6 +52,35 @@ def test_python_objects_that_would_change_are_rejected(table, case, place):
     with pytest.raises(onceberg.Rejected, match="column 'odd'"):
         onceberg.write(PLACES[place](CHANGED[case]), table, date=DAY)
     assert not exists(table)
+
+
+SAMPLES = [
+    *(True, np.True_, "ab", b"ab"),
+    *(5, np.int8(5), np.uint64(2**63), 0.1, np.float32(0.5), Decimal("1.5"), Fraction(1, 3)),
+    *(NOON.date(), NOON, np.datetime64(NOON), time(1), timedelta(1), UUID(int=1)),
+    *(["a"], (1,), [True], np.array([0.5]), np.array([True]), {"a": 1}, {b"a": 2}, {1}),
+]
+
+
+def comparable(value):
+    """Numbers of any class are equal if their values are, and so are collections."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return [comparable(item) for item in value]
+    return isinstance(value, bool), value
+
+
+def test_any_two_python_objects_are_kept_or_rejected():
+    kept, changed = 0, []
+    for pair in itertools.product(SAMPLES, repeat=2):
+        with suppress(onceberg.Rejected):
+            converted = from_pandas(objects(list(pair)))["odd"].to_pylist()
+            kept += 1
+            if comparable(converted) != comparable(pair):
+                changed.append((pair, converted))
+    assert changed == []
+    assert kept > len(SAMPLES)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +131,7 @@ def test_a_number_past_the_widest_decimal_is_not_told_to_evolve(table):
     assert raised.value.hint == "Fix the export."
 
 
-@pytest.mark.parametrize("place", ["{}", "[{}]", "{{'deep': map([1], [{}])}}"])
+@pytest.mark.parametrize("place", ["{}", "[{}]", "row(1, {})", "{{'deep': map([1], [{}])}}"])
 @pytest.mark.parametrize("value", [f"{2**128 - 1}::uhugeint", "timetz '01:00:00+02'", "'101'::bit"])
 def test_duckdb_types_that_its_export_would_change_are_rejected(table, value, place):
     rows = duckdb.sql(f"select 1 as order_id, {place.format(value)} as odd")

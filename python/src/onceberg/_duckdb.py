@@ -10,7 +10,7 @@ _LOSSES = {
     "time with time zone": "a TIMETZ, which DuckDB exports without its offset",
     "bit": "a BIT, which DuckDB exports in a form of its own",
 }
-_NESTED = {"list", "array", "struct", "map"}
+_NESTED = {"list", "array", "struct", "tuple", "map"}
 
 
 def check_relation(relation: Any) -> None:

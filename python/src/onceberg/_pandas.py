@@ -1,9 +1,11 @@
 """Convert a pandas frame to Arrow, with no value changed."""
 
 import itertools
+import numbers
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -32,52 +34,71 @@ def _named_levels(frame: Any) -> Iterator[tuple[object, Any]]:
 
 
 def _convert(name: str, values: Any) -> pa.Array | pa.ChunkedArray:
+    distinct = values.dtype.categories if values.dtype.name == "category" else values
+    if distinct.dtype == "object":
+        _check_objects(name, distinct.to_numpy())
     try:
-        converted = pa.array(values, from_pandas=True)
+        return pa.array(values, from_pandas=True)
     except (ValueError, TypeError, OverflowError, NotImplementedError) as error:
         raise Rejected(f"column {name!r} cannot be converted to Arrow: {error}", _ONE_TYPE) from None
-    kind = converted.type
-    if values.dtype.name == "category":
-        values, kind = values.dtype.categories, kind.value_type
-    if values.dtype == object:
-        for problem, hint in _changes(values.to_numpy(), kind):
-            raise Rejected(f"column {name!r} holds {problem}", hint)
-    return converted
 
 
-def _changes(objects: Iterable[Any], kind: pa.DataType) -> Iterator[tuple[str, str]]:
-    """Yield what PyArrow has changed in Python objects to make them fit the type that it guessed, and the way out."""
-    if pa.types.is_struct(kind):
-        records = [each for each in objects if isinstance(each, dict)]
-        for field in kind:
-            yield from _changes((record.get(field.name) for record in records), field.type)
-    elif pa.types.is_list(kind):
-        yield from _changes(itertools.chain.from_iterable(filter(_holds_objects, objects)), kind.value_type)
-    elif pa.types.is_timestamp(kind):
-        moments = [each for each in objects if _is_moment(each)]
-        if len({each.utcoffset() is None for each in moments}) > 1:
-            yield "both times that have an offset and times that have none", _ONE_KIND_OF_TIME
-        if kind.unit != "ns" and any(getattr(each, "nanosecond", 0) for each in moments):
-            yield "Timestamp objects whose nanoseconds would be lost", _ONE_KIND_OF_TIME
-    elif pa.types.is_date(kind) and _has(objects, datetime):
-        yield "both dates and datetimes, whose times of day would be lost", _ONE_KIND_OF_TIME
-    elif pa.types.is_time(kind) and any(isinstance(each, time) and each.tzinfo for each in objects):
-        yield "a time of day with a zone, and Iceberg has no such type", _ONE_TYPE
-    elif pa.types.is_floating(kind) and _has(objects, bool):
-        yield "both numbers and True or False", _ONE_TYPE
-    elif pa.types.is_binary(kind) and _has(objects, str):
-        yield "both text and bytes", _ONE_TYPE
+def _check_objects(name: str, objects: Any) -> None:
+    """PyArrow takes a type from the first objects, and forces the rest into it: after a date, 5 is 1970-01-06."""
+    objects = objects[sys.modules["pandas"].notna(objects)]
+    kinds = sorted({_kind_of(each) for each in set(map(type, objects))})
+    match kinds:
+        case [one, other, *_]:
+            hint = _ONE_KIND_OF_TIME if {*kinds} <= {"date", "datetime", "datetime64"} else _ONE_TYPE
+            raise Rejected(f"column {name!r} holds both a {one} and a {other}", hint)
+        case ["dict"]:
+            _check_dicts(name, objects)
+        case ["list"]:
+            _check_objects(name, _array_of(itertools.chain.from_iterable(map(_telling_items, objects))))
+        case ["datetime"] if len({each.utcoffset() is None for each in objects}) > 1:
+            raise Rejected(f"column {name!r} holds times with an offset and without", _ONE_KIND_OF_TIME)
+        case ["datetime"] if any(getattr(each, "nanosecond", 0) for each in objects):
+            raise Rejected(f"column {name!r} holds Timestamp objects with nanoseconds", _ONE_KIND_OF_TIME)
+        case ["time"] if any(each.tzinfo for each in objects):
+            raise Rejected(f"column {name!r} holds a time of day with a zone, which Iceberg lacks", _ONE_TYPE)
 
 
-def _holds_objects(value: Any) -> bool:
-    """Report whether it is a collection, and not a null or an array that has a type already."""
-    return isinstance(value, Iterable) and getattr(value, "dtype", "object") == "object"
+def _check_dicts(name: str, records: Iterable[dict[object, object]]) -> None:
+    fields = defaultdict(list)
+    for record in records:
+        for key, value in record.items():
+            fields[key].append(value)
+    for key, values in fields.items():
+        if not isinstance(key, str):
+            raise Rejected(f"column {name!r} holds a dict whose keys are not text", "Convert the keys first.")
+        _check_objects(name, _array_of(values))
 
 
-def _is_moment(value: object) -> bool:
-    return isinstance(value, datetime) and value is not sys.modules["pandas"].NaT
+def _kind_of(cls: type) -> str:
+    """Name the classes whose objects can share a column."""
+    numpy = sys.modules["numpy"]
+    kinds = {
+        "bool": (bool, numpy.bool_),
+        "timedelta64": numpy.timedelta64,  # NumPy counts it among the integers.
+        "number": numbers.Number,
+        "str": str,
+        "bytes object": (bytes, bytearray, memoryview),
+        "datetime": datetime,
+        "date": date,
+        "time": time,
+        "timedelta": timedelta,
+        "dict": dict,
+        "list": (list, tuple, set, frozenset, numpy.ndarray),
+    }
+    return next((kind for kind, classes in kinds.items() if issubclass(cls, classes)), cls.__name__)
 
 
-def _has(objects: Iterable[Any], kind: type) -> bool:
-    found = set(map(type, objects)) - {type(sys.modules["pandas"].NaT)}  # That null is a datetime.
-    return any(issubclass(each, kind) for each in found)
+def _telling_items(items: Any) -> Any:
+    """One item stands for all those of an array that has a type."""
+    if not isinstance(items, sys.modules["numpy"].ndarray):
+        return items
+    return items.flat if items.dtype == "object" else items.flat[:1]
+
+
+def _array_of(objects: Iterable[object]) -> Any:
+    return sys.modules["numpy"].fromiter(objects, object)
