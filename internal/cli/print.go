@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
@@ -99,12 +100,7 @@ func printableLines(text string) string {
 func number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // count returns "1 row" or "1,234 rows".
-func count[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return number(n) + " " + noun + "s"
-}
+func count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 // some joins the first few names, and counts the rest.
 func some(names []string) string {

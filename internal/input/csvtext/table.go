@@ -2,8 +2,9 @@ package csvtext
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/onceberg/onceberg/internal/batch/scalar"
 	"github.com/onceberg/onceberg/internal/ingest/warn"
@@ -117,14 +118,7 @@ func (t *Table) ragged(r *row, data []byte, line int64) error {
 		start = append(append(start, text[:min(len(text), 100)]...), t.Delimiter)
 	}
 	return record.Reject(line, hint, "the row has %s, not %d: %s",
-		plural(len(r.cells), "cell"), t.places[len(t.places)-1]+1, record.Quote(start[:len(start)-1]))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+		english.Plural(len(r.cells), "cell", ""), t.places[len(t.places)-1]+1, record.Quote(start[:len(start)-1]))
 }
 
 // dropUnnamed leaves the block with just the named columns.

@@ -50,10 +50,7 @@ type group struct {
 
 // file is a data file that only one side has, or the rows of one that only one side has.
 type file struct {
-	scan.File
-	// only, if set, has the positions of those rows, or with others of the rest.
-	only   *roaring64.Bitmap
-	others bool
+	rowset.Portion
 	*group
 	number int32
 	// allLone says that every row inside the interval is lone. Otherwise rows holds the positions of each fate but same.
@@ -71,7 +68,7 @@ func (c *Comparison) addGroup(g group, files []scan.File) {
 		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
 	})
 	for _, stored := range files {
-		f := &file{File: stored, group: &g, number: int32(len(c.files))}
+		f := &file{Portion: rowset.Portion{File: stored}, group: &g, number: int32(len(c.files))}
 		g.files = append(g.files, f)
 		c.files = append(c.files, f)
 	}
@@ -84,14 +81,14 @@ func (c *Comparison) narrowShared(ctx context.Context) error {
 	var pairs [][2]*file
 	for _, f := range c.files {
 		if f.side == before {
-			earlier[f.Data.FilePath()] = f
-		} else if was := earlier[f.Data.FilePath()]; was != nil {
+			earlier[f.Path()] = f
+		} else if was := earlier[f.Path()]; was != nil {
 			pairs = append(pairs, [2]*file{was, f})
 		}
 	}
 	return c.reader.EachFile(ctx, len(pairs), func(ctx context.Context, i int) (err error) {
 		was, is := pairs[i][0], pairs[i][1]
-		was.only, is.only, err = c.reader.Between(ctx, was.File, is.File)
+		was.Positions, is.Positions, err = c.reader.Between(ctx, was.File, is.File)
 		return err
 	})
 }
@@ -162,7 +159,7 @@ func (c *Comparison) readFile(ctx context.Context, reader *rowset.Reader, f *fil
 		return nil
 	}
 	var position uint64
-	for batch, err := range reader.Read(ctx, rowset.Set{{File: f.File, Positions: f.only, Others: f.others}}, columns) {
+	for batch, err := range reader.Read(ctx, rowset.Set{f.Portion}, columns) {
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
@@ -188,7 +185,7 @@ func stored(files []*file) []scan.File {
 	return plain
 }
 
-func (f *file) isEmpty() bool { return f.only != nil && !f.others && f.only.IsEmpty() }
+func (f *file) isEmpty() bool { return f.Positions != nil && !f.Others && f.Positions.IsEmpty() }
 
 // isOneSided reports whether no row can cancel or pair with another.
 func (c *Comparison) isOneSided() bool {
@@ -201,12 +198,12 @@ func (c *Comparison) countAll(ctx context.Context) error {
 		var uncounted []*file
 		for _, f := range g.files {
 			f.allLone = true
-			date, oneDay := c.reader.DayOf(f.Data)
-			inside := c.within == nil || c.within.File(f.Data, c.reader.Tree.Spec(f.Data)) == region.All
-			if !oneDay || !inside || f.HasDeletes() || f.only != nil {
+			date, oneDay := c.reader.DayOf(f.File.Data)
+			inside := c.within == nil || c.within.File(f.File.Data, c.reader.Tree.Spec(f.File.Data)) == region.All
+			if !oneDay || !inside || f.File.HasDeletes() || f.Positions != nil {
 				uncounted = append(uncounted, f)
-			} else if f.Data.Count() > 0 {
-				c.day(date).count(g.side, lone, f.Data.Count())
+			} else if f.File.Data.Count() > 0 {
+				c.day(date).count(g.side, lone, f.File.Data.Count())
 			}
 		}
 		err := c.read(ctx, uncounted, c.narrowed(g.columns, nil), func(p piece) error {

@@ -30,7 +30,7 @@ func (c *Comparison) match(ctx context.Context) error {
 	shares := c.spec.Memory.Diff()
 	var rows int64
 	for _, f := range c.files {
-		rows += f.Data.Count()
+		rows += f.File.Data.Count()
 	}
 	buckets := max(rows*bytesPerMark/shares.Join, min(rows/cachedMarks, manyBuckets)) + 1
 	m := &matching{Comparison: c, buckets: int32(buckets), byRow: newMarks(shares.Held), byKey: newMarks(shares.Held)}

@@ -107,7 +107,7 @@ func (s *summing) baseFiles(ctx context.Context) ([]*file, error) {
 	byName := map[string]*file{}
 	for _, stored := range all {
 		if date, oneDay := s.reader.DayOf(stored.Data); !oneDay || s.days[date] != nil {
-			f := &file{File: stored, group: &group{side: before}}
+			f := &file{Portion: rowset.Portion{File: stored}, group: &group{side: before}}
 			files = append(files, f)
 			byName[rowset.Describe(stored)] = f
 		}
@@ -119,8 +119,8 @@ func (s *summing) baseFiles(ctx context.Context) ([]*file, error) {
 		inBase := byName[rowset.Describe(f.File)]
 		if inBase == nil && s.parts > 1 {
 			return nil, s.partsDiffer("were staged on different files, so their totals cannot be told")
-		} else if inBase != nil && f.only != nil {
-			inBase.only, inBase.others = f.only, true
+		} else if inBase != nil && f.Positions != nil {
+			inBase.Positions, inBase.Others = f.Positions, true
 			files = append(files, f)
 		} else if inBase != nil {
 			inBase.allLone = f.allLone

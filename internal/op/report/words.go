@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/onceberg/onceberg/internal/batch/cell"
 )
@@ -29,10 +30,7 @@ func cutShort(text string) string {
 func number(n any) string { return humanize.Comma(reflect.ValueOf(n).Int()) }
 
 func count(n any, noun string) string {
-	if number(n) == "1" {
-		return "1 " + noun
-	}
-	return number(n) + " " + noun + "s"
+	return english.Plural(int(reflect.ValueOf(n).Int()), noun, noun+"s")
 }
 
 var plainNumber = regexp.MustCompile(`^(-?)(\d+)(\.\d+)?$`)
