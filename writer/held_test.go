@@ -115,3 +115,22 @@ func TestAnAppendThatAnotherEngineDeletedIsNotFoundInAnEqualRow(t *testing.T) {
 		l.expect("5:1=a 5:1=a 5:2=b")
 	}
 }
+
+func TestAnUndoneCorrectionIsHeldThoughTheFirstRunHadAnotherColumnOfThatName(t *testing.T) {
+	columns := arrow.NewSchema(append(lakeSchema.Fields(), arrow.Field{Name: "rate", Type: arrow.PrimitiveTypes.Int32, Nullable: true}), nil)
+	const first, corrected = `{"date": "2026-10-05", "id": 1, "value": "a", "rate": 1}`, `{"date": "2026-10-05", "id": 1, "value": "b", "rate": 2}`
+	l := newLake(t)
+	write := func(row string, onConflict writer.OnConflict) error {
+		_, err := writer.Write(t.Context(), l.table, jsonSource(columns, row), writer.Options{Interval: october(5), Evolve: true, OnConflict: onConflict})
+		return err
+	}
+	l.must(write(first, writer.ConflictFail))
+	l.reshape(func(u *icebergtable.UpdateSchema) *icebergtable.UpdateSchema { return u.DeleteColumn([]string{"rate"}) })
+	l.must(write(corrected, writer.ConflictReplace))
+	_, err := writer.Rollback(t.Context(), l.table, writer.RollbackOptions{Last: true})
+	l.must(err)
+
+	l.is(write(corrected, writer.ConflictFail), snapshot.ErrHeld)
+	l.must(write(first, writer.ConflictFail))
+	l.expect("5:1=a")
+}

@@ -32,11 +32,12 @@ type reading struct {
 
 // otherReadings returns those that the run's own reading, on a base, does not cover.
 func (p Prepared) otherReadings(base Base) (readings []reading) {
+	asFormerly := p.readsAsFormerly(base)
 	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.uncomparedLive(base)) {
 		if entry.IsDelete() != p.entry.IsDelete() {
 			continue
 		}
-		if then := base.View.Schema(entry.Recipe.SchemaID); then != nil && !readsAlike(then, base.Layout.Schema) {
+		if then := base.View.Schema(entry.Recipe.SchemaID); then != nil && (asFormerly || !readsAlike(then, base.Layout.Schema)) {
 			readings = append(readings, reading{entry, base.Layout.WithSchema(then)})
 		}
 		if !p.filtersAs(entry.Recipe, base.Layout) {
@@ -44,6 +45,16 @@ func (p Prepared) otherReadings(base Base) (readings []reading) {
 		}
 	}
 	return readings
+}
+
+// readsAsFormerly reports whether the run is a retry, and so is read in its first run's shape, which the table has lost.
+func (p Prepared) readsAsFormerly(base Base) bool {
+	early := base.ledger.Foresee(p.entry, p.spec.policy())
+	if early.Verdict != ledger.Compare {
+		return false
+	}
+	first := base.View.Schema(early.Entry.Recipe.SchemaID)
+	return first != nil && !readsAlike(first, base.Layout.Schema)
 }
 
 // uncomparedLive returns the commits of the run's ID that are not undone, and in whose shape it is not read anyway. A
