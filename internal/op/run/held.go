@@ -32,8 +32,9 @@ type reading struct {
 
 // otherReadings returns those that the run's own reading, on a base, does not cover.
 func (p Prepared) otherReadings(base Base) (readings []reading) {
-	asFormerly := p.readsAsFormerly(base)
-	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.uncomparedLive(base)) {
+	early := base.ledger.Foresee(p.entry, p.spec.policy())
+	asFormerly := readsAsFormerly(base, early)
+	for _, entry := range slices.Concat(base.ledger.Holding(p.entry), p.uncomparedLive(base, early)) {
 		if entry.IsDelete() != p.entry.IsDelete() {
 			continue
 		}
@@ -48,8 +49,7 @@ func (p Prepared) otherReadings(base Base) (readings []reading) {
 }
 
 // readsAsFormerly reports whether the run is a retry, and so is read in its first run's shape, which the table has lost.
-func (p Prepared) readsAsFormerly(base Base) bool {
-	early := base.ledger.Foresee(p.entry, p.spec.policy())
+func readsAsFormerly(base Base, early ledger.Decision) bool {
 	if early.Verdict != ledger.Compare {
 		return false
 	}
@@ -59,8 +59,7 @@ func (p Prepared) readsAsFormerly(base Base) bool {
 
 // uncomparedLive returns the commits of the run's ID that are not undone, and in whose shape it is not read anyway. A
 // run that may commit has other rows than they if it fills other columns, unless an alter is the cause.
-func (p Prepared) uncomparedLive(base Base) []ledger.Entry {
-	early := base.ledger.Foresee(p.entry, p.spec.policy())
+func (p Prepared) uncomparedLive(base Base, early ledger.Decision) []ledger.Entry {
 	if p.spec.Reapply && !p.entry.Replaces() && !p.mode().usesKey() {
 		return nil // An append finds its earlier rows by their values, which another reading would not give.
 	}
