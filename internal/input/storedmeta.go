@@ -119,7 +119,7 @@ func typeFlag(field arrow.Field, typeOf func(arrow.Field) (iceberg.Type, error))
 	if t, err := typeOf(field); err == nil {
 		name = cell.TypeName(t)
 	}
-	return "--type " + suggest.Word(field.Name+"="+name)
+	return suggest.TypeFlag(field.Name, name)
 }
 
 func (c *columnar) warn(code snapshot.WarningCode, column, format string, args ...any) {

@@ -47,3 +47,6 @@ func Word(text string) string {
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
+
+// TypeFlag returns the flag that gives a column a type, as it is typed in a shell.
+func TypeFlag(column, typeName string) string { return "--type " + Word(column+"="+typeName) }

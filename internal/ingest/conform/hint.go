@@ -19,8 +19,8 @@ import (
 func (p *pass) hintFor(t *target, v value, err error) string {
 	form := column.ArrowType(t.field.Type)
 	to := kindOf(form)
-	asText := "--type " + suggest.Word(t.path+"=string")
-	typeFlag := "--type " + suggest.Word(t.column.Name+"="+cell.TypeName(t.column.Type))
+	asText := suggest.TypeFlag(t.path, "string")
+	typeFlag := suggest.TypeFlag(t.column.Name, cell.TypeName(t.column.Type))
 	switch {
 	case form.ID() == arrow.INT32 && v.kind == integer, to == float && v.kind == float, canGrow(form) && errors.Is(err, cell.ErrRange):
 		return "Fix the export, or add --evolve to widen the column."
@@ -50,7 +50,7 @@ func canGrow(t arrow.DataType) bool {
 // hintForRange names the ways out for a time that nanoseconds do not reach.
 func (p *pass) hintForRange(t *target) string {
 	const fix = "Nanoseconds reach from 1677 to 2262, so export such a value as null."
-	flag := "--type " + suggest.Word(t.column.Name+"="+cell.TypeName(schema.InMicros(t.column.Type)))
+	flag := suggest.TypeFlag(t.column.Name, cell.TypeName(schema.InMicros(t.column.Type)))
 	if p.options.NewTable || slices.Contains(p.options.Added, t.column.Name) {
 		return fix + " To keep the column in microseconds, add " + flag + "."
 	}

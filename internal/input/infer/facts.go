@@ -34,7 +34,7 @@ type Rules struct {
 
 // TypeFlag returns the flags that give a column a type, for a hint.
 func (r *Rules) TypeFlag(column *Plan, typeName string) string {
-	flag := "--type " + suggest.Word(column.Field.Name+"="+typeName)
+	flag := suggest.TypeFlag(column.Field.Name, typeName)
 	if column.Inferred && r.TableExists && !r.Evolve {
 		flag += " --evolve"
 	}

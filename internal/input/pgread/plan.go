@@ -36,7 +36,7 @@ type target struct {
 	depth int
 }
 
-func (t target) flag(typeName string) string { return "--type " + suggest.Word(t.name+"="+typeName) }
+func (t target) flag(typeName string) string { return suggest.TypeFlag(t.name, typeName) }
 
 // flagFor returns the flag that gives the column's values, or its lists' elements, a type.
 func (t target) flagFor(values iceberg.Type) string {

@@ -158,7 +158,7 @@ func (p Prepared) warnedOfNanoseconds() Prepared {
 }
 
 func locksOutSpark(field iceberg.NestedField) snapshot.Warning {
-	typeFlag := func(t iceberg.Type) string { return "--type " + suggest.Word(field.Name+"="+cell.TypeName(t)) }
+	typeFlag := func(t iceberg.Type) string { return suggest.TypeFlag(field.Name, cell.TypeName(t)) }
 	return snapshot.Warning{Code: snapshot.Guessed, Column: field.Name, Message: fmt.Sprintf(
 		"%s becomes %s, and Spark 4.1 cannot read a table with that type. If that is meant, add %s. "+
 			"For microseconds add %s, or after the commit run `onceberg alter TABLE %[4]s --rewrite`.",
